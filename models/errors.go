@@ -99,3 +99,17 @@ func Unconfirmed(cause error) *Error {
 	err.MayHaveLanded = true
 	return err
 }
+
+// UsernameConflict reports that another account has the username.
+func UsernameConflict() *Error {
+	return conflict(CodeUsernameTaken, FieldError{Field: "username", Reason: UsernameTaken})
+}
+
+// EmailConflict reports that another account has the email address.
+func EmailConflict() *Error {
+	return conflict(CodeEmailTaken, FieldError{Field: "email", Reason: EmailTaken})
+}
+
+func conflict(code Code, field FieldError) *Error {
+	return &Error{Code: code, Detail: field.Detail(), Fields: []FieldError{field}}
+}

@@ -1,0 +1,122 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"roster/models"
+)
+
+// maxGrants bounds each kind for each account. Past it, the oldest goes.
+const maxGrants = 100
+
+var (
+	grantAddScript    = newScript("require_ready", "grant_add")
+	grantReadScript   = newScript("require_ready", "grant_read")
+	grantListScript   = newScript("require_ready", "grant_list")
+	grantRemoveScript = newScript("require_ready", "grant_remove")
+)
+
+// GrantKind tells sessions from the links in mail.
+type GrantKind string
+
+// The kinds of grant.
+const (
+	Sessions GrantKind = "sessions"
+	Links    GrantKind = "links"
+)
+
+// Grant is what a token allows. It holds until it expires, and only while its
+// account has the same id and stamp. Grants are not backed up.
+type Grant struct {
+	// ID is the hash of the token, which is never stored.
+	ID        string `json:"-"`
+	AccountID string `json:"account"`
+	Stamp     string `json:"stamp"`
+	// Created and Expires are Unix seconds.
+	Created int64 `json:"created"`
+	Expires int64 `json:"expires"`
+
+	// UserAgent and Address say where a session was started.
+	UserAgent string `json:"agent,omitempty"`
+	Address   string `json:"address,omitempty"`
+
+	// Purpose is what a link is for.
+	Purpose string `json:"purpose,omitempty"`
+	// EmailKey is the account's address when the link was made.
+	EmailKey string `json:"email,omitempty"`
+	// NewEmail is the address that a link confirms. Such a link ends earlier
+	// ones, which may have gone to a mistyped address.
+	NewEmail string `json:"new_email,omitempty"`
+}
+
+func (g Grant) holdsFor(account *models.Account) bool {
+	return g.AccountID == account.ID && g.Stamp == account.Stamp && time.Now().Unix() < g.Expires
+}
+
+// AddGrant stores a grant for the account with the canonical name. It reports
+// false, and stores nothing, if that account no longer has the grant's id and stamp.
+func (s *Store) AddGrant(ctx context.Context, kind GrantKind, name string, grant Grant) (bool, error) {
+	encoded, err := json.Marshal(grant)
+	if err != nil {
+		return false, err
+	}
+	reply, err := s.run(ctx, grantAddScript, grantKeys(kind, name), grant.ID, encoded, maxGrants)
+	return len(reply) > 0, err
+}
+
+// Grant returns a grant with its account. The account is nil if the grant does not hold.
+func (s *Store) Grant(ctx context.Context, kind GrantKind, name, id string) (Grant, *models.Account, error) {
+	reply, err := s.run(ctx, grantReadScript, grantKeys(kind, name), id)
+	if err != nil || len(reply) == 0 {
+		return Grant{}, nil, err
+	}
+	account, err := decodeAccount(name, reply[0])
+	if err != nil {
+		return Grant{}, nil, err
+	}
+	grant, err := decodeGrant(id, reply[1])
+	if err != nil || !grant.holdsFor(account) {
+		return Grant{}, nil, err
+	}
+	return grant, account, nil
+}
+
+// Grants lists the grants that hold for an account, in no order.
+func (s *Store) Grants(ctx context.Context, kind GrantKind, account models.Account) ([]Grant, error) {
+	reply, err := s.run(ctx, grantListScript, grantKeys(kind, account.UsernameKey))
+	if err != nil {
+		return nil, err
+	}
+	var grants []Grant
+	for i := 0; i < len(reply); i += 2 {
+		grant, err := decodeGrant(reply[i], reply[i+1])
+		if err != nil {
+			return nil, err
+		}
+		if grant.holdsFor(&account) {
+			grants = append(grants, grant)
+		}
+	}
+	return grants, nil
+}
+
+// RemoveGrant ends a grant, if it exists.
+func (s *Store) RemoveGrant(ctx context.Context, kind GrantKind, name, id string) error {
+	_, _, err := s.write(ctx, grantRemoveScript, grantKeys(kind, name), id)
+	return err
+}
+
+func grantKeys(kind GrantKind, name string) []string {
+	return []string{stateKey, accountKey(name), grantsKey(kind, name)}
+}
+
+func decodeGrant(id, encoded string) (Grant, error) {
+	grant := Grant{ID: id}
+	if err := json.Unmarshal([]byte(encoded), &grant); err != nil {
+		return Grant{}, models.Unavailable(fmt.Errorf("read a session or link: %w", err))
+	}
+	return grant, nil
+}

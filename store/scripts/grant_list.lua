@@ -1,0 +1,3 @@
+-- KEYS     state, account, grants
+-- Returns  id, grant, id, grant, ...
+return redis.call('HGETALL', KEYS[3])

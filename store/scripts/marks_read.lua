@@ -1,0 +1,3 @@
+-- KEYS     state, changes
+-- Returns  the marks
+return list_marks()

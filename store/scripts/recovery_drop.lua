@@ -1,0 +1,3 @@
+-- KEYS     state, then the keys to drop
+redis.call('UNLINK', unpack(KEYS, 2))
+return {}
