@@ -104,6 +104,7 @@ var rules = map[string]struct {
 	"max":            {code: "too_long"},
 	"email":          {code: "invalid_format"},
 	"http_url":       {code: "invalid_format"},
+	"has_host":       {"invalid_format", hasHost},
 	"unbroken":       {"invalid_format", isUnbroken},
 	"visible":        {"invisible_characters", isVisible},
 	"line":           {"invalid_characters", isLine},
@@ -156,7 +157,7 @@ func isUnbroken(text string) bool {
 }
 
 func isLine(text string) bool {
-	return isParagraphs(text) && !strings.ContainsAny(text, "\n\t")
+	return isParagraphs(text) && !strings.ContainsAny(text, "\n\t\u2028\u2029")
 }
 
 func isParagraphs(text string) bool {

@@ -1,6 +1,9 @@
 package models
 
-import "strings"
+import (
+	"net/url"
+	"strings"
+)
 
 // Profile is what an account shows in public. Every field may be empty.
 type Profile struct {
@@ -23,10 +26,16 @@ func ParseProfile(typed Profile) (Profile, error) {
 	err := Invalid(
 		check("display_name", profile.DisplayName, "max=80,line"),
 		check("bio", profile.Bio, "max=1000,paragraphs"),
-		check("website", profile.Website, "omitempty,max=2000,unbroken,http_url"),
+		check("website", profile.Website, "omitempty,max=2000,unbroken,http_url,has_host"),
 	)
 	if err != nil {
 		return Profile{}, err
 	}
 	return profile, nil
+}
+
+// hasHost refuses "https://:443", which http_url lets through.
+func hasHost(website string) bool {
+	address, err := url.Parse(website)
+	return err == nil && address.Hostname() != ""
 }
