@@ -11,7 +11,7 @@ import (
 )
 
 // guessable says whether a folded password is common or a pattern; "" means
-// neither. It uses zxcvbn's list but not its estimator, which takes milliseconds.
+// neither. It uses zxcvbn's lists but not its estimator, which takes milliseconds.
 func guessable(password string) models.Reason {
 	// A repeat is as good as what it repeats.
 	const minUnitBytes = 8
@@ -26,12 +26,15 @@ func guessable(password string) models.Reason {
 	return ""
 }
 
-// commonPasswords is built at first use, so that commands that set no password do not pay for it.
+// commonPasswords takes in the lists of words and names too: zxcvbn keeps each
+// entry in only one, so its passwords lack the likes of "basketball". It is built
+// at first use, so that commands that set no password do not pay for it.
 var commonPasswords = sync.OnceValue(func() map[string]struct{} {
-	list := frequency.FrequencyLists["passwords"]
-	set := make(map[string]struct{}, len(list))
-	for _, password := range list {
-		set[password] = struct{}{}
+	set := make(map[string]struct{}, 100_000)
+	for _, list := range frequency.FrequencyLists {
+		for _, password := range list {
+			set[password] = struct{}{}
+		}
 	}
 	return set
 })

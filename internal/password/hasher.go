@@ -28,9 +28,8 @@ var errQueueTimeout = errors.New("no core became free to hash the password")
 // Hasher runs one hash per core at a time, which bounds the memory that hashing
 // takes. Callers wait their turn in order of arrival.
 type Hasher struct {
-	params       Params
-	cores        *semaphore.Weighted
-	queueTimeout time.Duration
+	params Params
+	cores  *semaphore.Weighted
 
 	waiting         atomic.Int64
 	hashes, refused atomic.Uint64
@@ -39,9 +38,8 @@ type Hasher struct {
 // NewHasher returns a Hasher that makes new hashes with params.
 func NewHasher(params Params) *Hasher {
 	return &Hasher{
-		params:       params,
-		cores:        semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0))),
-		queueTimeout: queueTimeout,
+		params: params,
+		cores:  semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0))),
 	}
 }
 
@@ -119,7 +117,7 @@ func (h *Hasher) Stats() Stats {
 func (h *Hasher) takeCore(ctx context.Context) error {
 	h.waiting.Add(1)
 	defer h.waiting.Add(-1)
-	wait, cancel := context.WithTimeout(ctx, h.queueTimeout)
+	wait, cancel := context.WithTimeout(ctx, queueTimeout)
 	defer cancel()
 	if h.cores.Acquire(wait, 1) == nil {
 		return nil

@@ -1,0 +1,80 @@
+package mail
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+	"unicode"
+)
+
+const link = "https://accounts.example.com/a/path/that/makes/the/line/long/verify?token=3DSECRET0123456789abcdefghijklmnop"
+
+func letterTo(recipient string) Letter {
+	return Letter{Kind: Verify, Language: "en", To: recipient, Username: "ann", Link: link, ValidFor: 24 * time.Hour}
+}
+
+func mustTexts(t *testing.T) texts {
+	t.Helper()
+	parsed, err := parseTexts()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return parsed
+}
+
+func TestEveryLetterIsTranslated(t *testing.T) {
+	all := mustTexts(t)
+	if got := slices.Sorted(maps.Keys(all)); !slices.Equal(got, []string{"en", "zh-CN"}) {
+		t.Fatalf("languages: %v", got)
+	}
+	for language, set := range all {
+		for _, english := range all["en"].Templates() {
+			if name := english.Name(); name != "en.tmpl" && set.Lookup(name) == nil {
+				t.Errorf("%s lacks %s", language, name)
+			}
+		}
+		for _, kind := range []Kind{Verify, Reset, ConfirmNewEmail, EmailChanged, PasswordChanged} {
+			subject, body, err := all.render(Letter{Kind: kind, Language: language, Username: "ann", Link: link, NewEmail: "new@example.com", ValidFor: 45 * time.Minute})
+			if err != nil {
+				t.Errorf("%s %s: %v", language, kind, err)
+			}
+			wanted := []string{"ann", "\r\n" + link + "\r\n"}
+			if kind == EmailChanged {
+				wanted = append(wanted, "new@example.com")
+			} else if kind != PasswordChanged {
+				wanted = append(wanted, " 45 ")
+			}
+			for _, want := range wanted {
+				if !strings.Contains(body, want) {
+					t.Errorf("%s %s lacks %q:\n%s", language, kind, want, body)
+				}
+			}
+			for _, text := range []string{subject, body} {
+				if chinese := strings.ContainsFunc(text, func(r rune) bool { return unicode.Is(unicode.Han, r) }); chinese != (language == "zh-CN") {
+					t.Errorf("%s %s is in the wrong language: %s", language, kind, text)
+				}
+			}
+		}
+	}
+}
+
+func TestLifetimeIsInWords(t *testing.T) {
+	for _, c := range []struct {
+		language string
+		validFor time.Duration
+		want     string
+	}{
+		{"en", time.Hour, "for 1 hour."},
+		{"en", 24 * time.Hour, "for 24 hours."},
+		{"en", 72 * time.Hour, "for 3 days."},
+		{"fr", 90 * time.Minute, "for 90 minutes."},
+		{"zh-CN", time.Hour, "1 小时"},
+	} {
+		_, body, err := mustTexts(t).render(Letter{Kind: Reset, Language: c.language, ValidFor: c.validFor})
+		if err != nil || !strings.Contains(body, c.want) {
+			t.Errorf("want %q in %q (%v)", c.want, body, err)
+		}
+	}
+}
