@@ -1,0 +1,104 @@
+package accounts
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"roster/internal/password"
+	"roster/models"
+)
+
+// maxImportBacklog is how far an import may run ahead of the backup.
+const maxImportBacklog = 5000
+
+// ImportOutcome is what became of one imported account.
+type ImportOutcome int
+
+// The outcomes. In a dry run, Created means that it would have been.
+const (
+	Created ImportOutcome = iota
+	NameHeld
+	EmailHeld
+	IDUsed
+)
+
+// ImportResult is one account's outcome.
+type ImportResult struct {
+	Outcome ImportOutcome
+	// Holder has the name, if the outcome is NameHeld.
+	Holder models.Account
+}
+
+// importProgress is the newest imported write that the backup is not yet known to hold.
+type importProgress struct {
+	mu      sync.Mutex
+	pending models.Version
+}
+
+// CheckHash reports why a password hash cannot be imported, or nil.
+func CheckHash(hash string) error { return password.CheckHash(hash) }
+
+// Import creates a batch of accounts in one step. It overwrites nothing, sends
+// no mail, and blocks while the backlog is large. Call Settle after the last batch.
+func (s *Service) Import(ctx context.Context, batch []models.Account, dryRun bool) ([]ImportResult, error) {
+	obstacles, version, err := s.store.Import(ctx, batch, dryRun)
+	if err != nil {
+		return nil, err
+	}
+	results := make([]ImportResult, len(batch))
+	wrote := false
+	for i, obstacle := range obstacles {
+		switch {
+		case obstacle.NameHolder != nil:
+			results[i] = ImportResult{Outcome: NameHeld, Holder: *obstacle.NameHolder}
+		case obstacle.EmailTaken:
+			results[i].Outcome = EmailHeld
+		case obstacle.IDUsed:
+			results[i].Outcome = IDUsed
+		default:
+			wrote = !dryRun
+		}
+	}
+	if wrote {
+		err = s.pace(ctx, version)
+	}
+	return results, err
+}
+
+func (s *Service) pace(ctx context.Context, written models.Version) error {
+	s.imports.mu.Lock()
+	defer s.imports.mu.Unlock()
+	previous := s.imports.pending
+	s.imports.pending = written
+	if previous.Epoch != 0 && previous.Epoch != written.Epoch {
+		return models.Unconfirmed(errors.New("a recovery came between two batches, and may have lost the earlier one"))
+	}
+	if written.Counter <= maxImportBacklog {
+		return nil
+	}
+	written.Counter -= maxImportBacklog
+	return s.config.Backup.Await(ctx, written)
+}
+
+// Settle waits until the backup holds everything written so far. It fails if a
+// recovery may have lost imported accounts.
+func (s *Service) Settle(ctx context.Context) error {
+	s.imports.mu.Lock()
+	pending := s.imports.pending
+	s.imports.pending = models.Version{}
+	s.imports.mu.Unlock()
+	if pending.Epoch != 0 {
+		return s.config.Backup.Await(ctx, pending)
+	}
+	return s.config.Backup.Settle(ctx)
+}
+
+// Export passes every account to each, in pages, by id. It reads the backup,
+// once that has caught up, because a scan of Redis has no order and may repeat.
+func (s *Service) Export(ctx context.Context, each func([]models.Account) error) error {
+	if err := s.config.Backup.Settle(ctx); err != nil {
+		return err
+	}
+	return s.config.Backup.Each(ctx, each)
+}

@@ -1,0 +1,104 @@
+package accounts
+
+import (
+	"context"
+	"strings"
+
+	"roster/internal/limits"
+	"roster/internal/password"
+	"roster/locks"
+	"roster/models"
+	"roster/store"
+)
+
+var (
+	errCredentials = failure(models.CodeInvalidCredentials, "The username, email or password is wrong.")
+	errDisabled    = failure(models.CodeAccountDisabled, "This account is disabled.")
+)
+
+// SignIn starts a session for a username or an email. An unknown one gets the
+// same answer as a wrong password, after the same work.
+func (s *Service) SignIn(ctx context.Context, caller Caller, login, typedPassword string) (SignedIn, error) {
+	err := models.Invalid(
+		required("login", models.LoginRequired, strings.TrimSpace(login)),
+		required("password", models.PasswordRequired, typedPassword),
+	)
+	if err != nil {
+		return SignedIn{}, err
+	}
+	subject, account, err := s.accountByLogin(ctx, login)
+	if err != nil {
+		return SignedIn{}, err
+	}
+	var hash string
+	if account != nil {
+		subject, hash = guessSubject(*account), account.PasswordHash
+	}
+	match, err := s.tryPassword(ctx, caller, subject, typedPassword, hash)
+	switch {
+	case err != nil:
+		return SignedIn{}, err
+	case !match.OK:
+		return SignedIn{}, errCredentials
+	case account.Disabled:
+		return SignedIn{}, errDisabled
+	case match.Upgraded != "":
+		s.upgradeHash(ctx, *account, match.Upgraded)
+	}
+	return s.startSession(ctx, caller, *account)
+}
+
+// accountByLogin also returns the login's canonical form.
+func (s *Service) accountByLogin(ctx context.Context, login string) (string, *models.Account, error) {
+	parse, find := models.ParseUsername, s.account
+	if strings.Contains(login, "@") {
+		parse, find = models.ParseEmail, s.accountByEmail
+	}
+	name, refusal := parse(login)
+	if refusal != nil {
+		return login, nil, s.store.Ready(ctx)
+	}
+	account, err := find(ctx, name.Key)
+	return name.Key, account, err
+}
+
+// guessSubject includes the stamp, so that a new password starts a new count.
+func guessSubject(account models.Account) string {
+	return account.ID + " " + account.Stamp
+}
+
+// tryPassword checks a password within the limits on sign-ins and on guessing.
+func (s *Service) tryPassword(ctx context.Context, caller Caller, subject, typed, hash string) (password.Match, error) {
+	if err := s.limitAddress(ctx, caller, "signins", s.limits.SignIns); err != nil {
+		return password.Match{}, err
+	}
+	var match password.Match
+	_, err := s.limits.Guess(ctx, subject, limits.Network(caller.Address), func() (right bool, err error) {
+		match, err = s.config.Hasher.Verify(ctx, typed, hash)
+		return match.OK, err
+	})
+	if err != nil {
+		return password.Match{}, err
+	}
+	return match, nil
+}
+
+// upgradeHash keeps the stamp, since the password is the same. If it fails, the
+// next sign-in tries again.
+func (s *Service) upgradeHash(ctx context.Context, verified models.Account, hash string) {
+	_, err := s.underLock(ctx, verified.UsernameKey, func(lock *locks.Lock) (models.Version, error) {
+		upgraded := verified
+		upgraded.PasswordHash = hash
+		return s.store.Update(ctx, lock, store.Edit{Before: verified, After: upgraded})
+	})
+	if err != nil {
+		s.config.Log.Debug("a password hash was not upgraded", "account", verified.ID, "error", err)
+	}
+}
+
+func required(field string, reason models.Reason, value string) *models.FieldError {
+	if value == "" {
+		return &models.FieldError{Field: field, Reason: reason}
+	}
+	return nil
+}
