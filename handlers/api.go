@@ -1,0 +1,78 @@
+package handlers
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/gin-gonic/gin"
+
+	"roster/internal/accounts"
+	"roster/models"
+)
+
+// A handler writes its answer, or returns an error and writes nothing.
+type (
+	handler         func(*gin.Context) error
+	signedInHandler func(*gin.Context, accounts.SignedIn) error
+)
+
+// Shared between answers, to spare the hot routes an allocation each.
+var (
+	noStore = []string{"no-store"}
+	noSniff = []string{"nosniff"}
+)
+
+func (s *server) apiHeaders(c *gin.Context) {
+	header := c.Writer.Header()
+	header["Cache-Control"] = noStore
+	header["X-Content-Type-Options"] = noSniff
+	s.allowOrigin(c)
+}
+
+func (s *server) api(handle handler) gin.HandlerFunc {
+	return func(c *gin.Context) {
+		if err := handle(c); err != nil {
+			s.failAPI(c, err)
+		}
+	}
+}
+
+// bearerAPI never looks at cookies, which is why the API needs no origin check.
+func (s *server) bearerAPI(handle signedInHandler) gin.HandlerFunc {
+	return s.api(func(c *gin.Context) error {
+		session, err := s.authenticate(c, bearerToken(c.Request))
+		if err != nil {
+			return err
+		}
+		return handle(c, session)
+	})
+}
+
+var errNoToken = &models.Error{Code: models.CodeUnauthenticated, Detail: "Sign in, and send the token as Authorization: Bearer."}
+
+func (s *server) authenticate(c *gin.Context, token string) (accounts.SignedIn, error) {
+	if token == "" {
+		return accounts.SignedIn{}, errNoToken
+	}
+	return s.Accounts.Authenticate(c.Request.Context(), token)
+}
+
+func bearerToken(r *http.Request) string {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return strings.TrimSpace(token)
+}
+
+func (s *server) apiCaller(c *gin.Context) accounts.Caller {
+	return s.callerIn(s.locales.accepted(c.Request), c.Request)
+}
+
+// answerEmpty finishes a call whose success has no body.
+func answerEmpty(c *gin.Context, status int, err error) error {
+	if err == nil {
+		c.Status(status)
+	}
+	return err
+}

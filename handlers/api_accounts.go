@@ -1,0 +1,117 @@
+package handlers
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/gin-gonic/gin"
+
+	"roster/internal/accounts"
+	"roster/models"
+)
+
+type accountJSON struct {
+	ID            string    `json:"id"`
+	Username      string    `json:"username"`
+	Email         string    `json:"email"`
+	EmailVerified bool      `json:"email_verified"`
+	CreatedAt     time.Time `json:"created_at"`
+}
+
+func toAccountJSON(account models.Account) accountJSON {
+	return accountJSON{account.ID, account.Username, account.Email, account.EmailVerified, account.CreatedAt.UTC()}
+}
+
+const maxIdempotencyKeyBytes = 255
+
+// register is the one way in for the form and the API.
+func (s *server) register(c *gin.Context, caller accounts.Caller, registration accounts.Registration) (models.Account, error) {
+	if len(registration.IdempotencyKey) > maxIdempotencyKeyBytes {
+		return models.Account{}, malformed("The Idempotency-Key is longer than 255 bytes.")
+	}
+	return s.Accounts.Register(c.Request.Context(), caller, registration)
+}
+
+func (s *server) createAccount(c *gin.Context) error {
+	body, err := readJSON[struct {
+		Username string `json:"username"`
+		Email    string `json:"email"`
+		Password string `json:"password"`
+	}](c)
+	if err != nil {
+		return err
+	}
+	account, err := s.register(c, s.apiCaller(c), accounts.Registration{
+		Username:       body.Username,
+		Email:          body.Email,
+		Password:       body.Password,
+		IdempotencyKey: c.GetHeader("Idempotency-Key"),
+	})
+	if err != nil {
+		return err
+	}
+	c.JSON(http.StatusCreated, toAccountJSON(account))
+	return nil
+}
+
+type availabilityJSON struct {
+	Username  string `json:"username"`
+	Available bool   `json:"available"`
+	Reason    string `json:"reason,omitempty"`
+	Detail    string `json:"detail,omitempty"`
+}
+
+func (s *server) checkUsername(c *gin.Context) error {
+	found, err := s.Accounts.CheckUsername(c.Request.Context(), s.caller(c.Request), c.Param("name"))
+	if err != nil {
+		return err
+	}
+	answer := availabilityJSON{Username: found.Username, Available: found.Refusal == nil}
+	if found.Refusal != nil {
+		answer.Reason = found.Refusal.Code()
+		answer.Detail = s.locales.accepted(c.Request).fieldMessage(*found.Refusal)
+	}
+	c.JSON(http.StatusOK, &answer)
+	return nil
+}
+
+func (s *server) getMe(c *gin.Context, session accounts.SignedIn) error {
+	answer := toAccountJSON(session.Account)
+	c.JSON(http.StatusOK, &answer)
+	return nil
+}
+
+func (s *server) deleteMe(c *gin.Context, session accounts.SignedIn) error {
+	body, err := readJSON[struct {
+		Password string `json:"password"`
+	}](c)
+	if err != nil {
+		return err
+	}
+	err = s.Accounts.DeleteAccount(c.Request.Context(), s.apiCaller(c), session, body.Password)
+	return answerEmpty(c, http.StatusNoContent, err)
+}
+
+func (s *server) putPassword(c *gin.Context, session accounts.SignedIn) error {
+	body, err := readJSON[struct {
+		Current string `json:"current_password"`
+		New     string `json:"new_password"`
+	}](c)
+	if err != nil {
+		return err
+	}
+	err = s.Accounts.ChangePassword(c.Request.Context(), s.apiCaller(c), session, body.Current, body.New)
+	return answerEmpty(c, http.StatusNoContent, err)
+}
+
+func (s *server) putEmail(c *gin.Context, session accounts.SignedIn) error {
+	body, err := readJSON[struct {
+		Password string `json:"password"`
+		Email    string `json:"email"`
+	}](c)
+	if err != nil {
+		return err
+	}
+	err = s.Accounts.ChangeEmail(c.Request.Context(), s.apiCaller(c), session, body.Password, body.Email)
+	return answerEmpty(c, http.StatusAccepted, err)
+}

@@ -1,0 +1,187 @@
+// Package handlers is Roster's HTTP surface: the pages, the JSON API and their
+// middleware.
+package handlers
+
+import (
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gin-gonic/gin"
+
+	"roster/internal/accounts"
+	"roster/internal/profiles"
+	"roster/models"
+)
+
+// Config is what [New] needs.
+type Config struct {
+	Accounts *accounts.Service
+	Profiles *profiles.Service
+	// BaseURL is the origin whose forms are trusted. With https, cookies are Secure.
+	BaseURL *url.URL
+	// TrustedProxies are the peers whose X-Forwarded-For counts.
+	TrustedProxies []netip.Prefix
+	// CORSOrigins may call the JSON API from a browser. "*" stands for every origin.
+	CORSOrigins []string
+	Log         *slog.Logger
+	// Observe is told of each finished request. Its method and route come from
+	// small fixed sets, so they can label metrics. It may be nil.
+	Observe func(method, route string, status int, took time.Duration)
+}
+
+type server struct {
+	Config
+	corsOrigins []string
+	sameOrigin  *http.CrossOriginProtection
+	assets      assets
+	locales     *locales
+	// nextCauseAt is when an outage's cause may be logged again, in Unix nanoseconds.
+	nextCauseAt atomic.Int64
+}
+
+// New returns the handler of every route. It fails if an origin is malformed.
+func New(config Config) (http.Handler, error) {
+	s := &server{Config: config, sameOrigin: http.NewCrossOriginProtection()}
+	err := s.sameOrigin.AddTrustedOrigin(originOf(config.BaseURL))
+	if err != nil {
+		return nil, fmt.Errorf("base URL: %w", err)
+	}
+	if s.corsOrigins, err = parseCORSOrigins(config.CORSOrigins); err != nil {
+		return nil, err
+	}
+	if s.assets, err = loadAssets(); err != nil {
+		return nil, fmt.Errorf("load the assets: %w", err)
+	}
+	if s.locales, err = loadLocales(s.assets); err != nil {
+		return nil, fmt.Errorf("load the pages: %w", err)
+	}
+
+	releaseMode()
+	router := gin.New()
+	router.HandleMethodNotAllowed = true
+	router.RedirectTrailingSlash = false // its answer would skip the middleware
+	router.UseRawPath = true             // a name that holds %2F is still one segment
+	router.Use(s.track)
+	router.NoRoute(s.noRoute)
+	router.NoMethod(s.noMethod)
+	s.routeAPI(router.Group("/api/v1", s.apiHeaders))
+	s.routeService(router.Group("", s.apiHeaders))
+	s.routePages(router.Group("", s.guardPage))
+	get(&router.RouterGroup, assetPrefix+":name", s.serveAsset)
+	return router, nil
+}
+
+// Gin's mode is global, and tests call New in parallel.
+var releaseMode = sync.OnceFunc(func() { gin.SetMode(gin.ReleaseMode) })
+
+func (s *server) routeAPI(api *gin.RouterGroup) {
+	api.POST("/accounts", s.api(s.createAccount))
+	get(api, "/usernames/:name", s.api(s.checkUsername))
+	get(api, "/me", s.bearerAPI(s.getMe))
+	api.DELETE("/me", s.bearerAPI(s.deleteMe))
+	api.PUT("/me/password", s.bearerAPI(s.putPassword))
+	api.PUT("/me/email", s.bearerAPI(s.putEmail))
+
+	api.POST("/sessions", s.api(s.createSession))
+	get(api, "/sessions", s.bearerAPI(s.listSessions))
+	api.DELETE("/sessions/:id", s.bearerAPI(s.deleteSession))
+
+	api.POST("/email-verifications", s.bearerAPI(s.createVerification))
+	api.POST("/email-verifications/confirm", s.api(s.confirmVerification))
+	api.POST("/password-resets", s.api(s.createReset))
+	api.POST("/password-resets/confirm", s.api(s.confirmReset))
+
+	get(api, "/profiles/:name", s.api(s.getProfile))
+	api.PUT("/me/profile", s.bearerAPI(s.putProfile))
+}
+
+func (s *server) routeService(service *gin.RouterGroup) {
+	service.Any(authCheckPath, s.api(s.authCheck))
+	get(service, healthPath, s.api(s.health))
+	get(service, readyPath, s.api(s.ready))
+	get(service, openAPIPath, serveOpenAPI)
+}
+
+func (s *server) routePages(pages *gin.RouterGroup) {
+	get(pages, "/", func(c *gin.Context) { redirect(c, home(c)) })
+	get(pages, "/.well-known/change-password", func(c *gin.Context) { redirect(c, "/account#password") })
+	get(pages, "/u/:name", s.page(s.showProfile))
+
+	get(pages, "/signup", s.page(s.showSignUp))
+	pages.POST("/signup", s.page(s.submitSignUp))
+	get(pages, "/signin", s.page(s.showSignIn))
+	pages.POST("/signin", s.page(s.submitSignIn))
+	get(pages, "/signout", s.cookiePage(s.showSignOut))
+	pages.POST("/signout", s.cookiePage(s.submitSignOut))
+
+	get(pages, "/verify", s.page(s.showVerify))
+	pages.POST("/verify", s.page(s.submitVerify))
+	get(pages, "/forgot", s.page(s.showForgot))
+	pages.POST("/forgot", s.page(s.submitForgot))
+	get(pages, "/reset", s.page(s.showReset))
+	pages.POST("/reset", s.page(s.submitReset))
+
+	get(pages, "/account", s.cookiePage(s.showAccount))
+	for name, submit := range map[string]accountForm{
+		"verification": s.submitResend,
+		"profile":      s.submitProfile,
+		"email":        s.submitEmail,
+		"password":     s.submitPassword,
+		"sessions":     s.submitEndSession,
+		"delete":       s.submitDelete,
+	} {
+		pages.POST("/account/"+name, s.cookiePage(s.submitAccountForm(name, submit)))
+		// A refused form leaves this address in the browser's bar.
+		get(pages, "/account/"+name, func(c *gin.Context) { redirect(c, "/account#"+name) })
+	}
+}
+
+func get(group *gin.RouterGroup, path string, handler gin.HandlerFunc) {
+	group.Match([]string{http.MethodGet, http.MethodHead}, path, handler)
+}
+
+func (s *server) noRoute(c *gin.Context) {
+	s.failAnywhere(c, &models.Error{Code: models.CodeNotFound, Detail: "There is nothing at this address."})
+}
+
+// noMethod runs with Allow already set by Gin.
+func (s *server) noMethod(c *gin.Context) {
+	switch path := c.Request.URL.Path; {
+	case path == authCheckPath: // Gin's Any leaves out methods such as WebDAV's
+		c.Writer.Header().Del("Allow")
+		s.apiHeaders(c)
+		s.api(s.authCheck)(c)
+	case c.Request.Method == http.MethodOptions && speaksJSON(path):
+		s.preflight(c)
+	default:
+		s.failAnywhere(c, &models.Error{
+			Code:   models.CodeMethodNotAllowed,
+			Detail: "This address takes only " + c.Writer.Header().Get("Allow") + ".",
+		})
+	}
+}
+
+// failAnywhere answers a request whose route's middleware may not have run.
+func (s *server) failAnywhere(c *gin.Context, err error) {
+	if speaksJSON(c.Request.URL.Path) {
+		s.apiHeaders(c)
+		s.failAPI(c, err)
+		return
+	}
+	s.failPage(c, err)
+}
+
+func speaksJSON(path string) bool {
+	switch path {
+	case authCheckPath, healthPath, readyPath, openAPIPath:
+		return true
+	}
+	return strings.HasPrefix(path, "/api/")
+}

@@ -1,0 +1,126 @@
+package handlers
+
+import (
+	"html/template"
+	"net/http"
+	"time"
+
+	"github.com/nicksnyder/go-i18n/v2/i18n"
+	"github.com/pelletier/go-toml/v2"
+	"golang.org/x/text/language"
+
+	"roster/models"
+	"roster/templates"
+)
+
+// The first language is the default. Each has a file in templates/locales.
+var languages = []language.Tag{language.English, language.MustParse("zh-CN")}
+
+// A locale is one language's messages and pages.
+type locale struct {
+	// Tag is "en" or "zh-CN", and Name is what the language calls itself.
+	Tag, Name string
+	localizer *i18n.Localizer
+	pages     map[string]*template.Template
+}
+
+type locales struct {
+	all     []*locale
+	matcher language.Matcher
+}
+
+func loadLocales(files assets) (*locales, error) {
+	bundle := i18n.NewBundle(languages[0])
+	bundle.RegisterUnmarshalFunc("toml", toml.Unmarshal)
+	loaded := &locales{matcher: language.NewMatcher(languages)}
+	for _, tag := range languages {
+		one := &locale{Tag: tag.String(), localizer: i18n.NewLocalizer(bundle, tag.String())}
+		_, err := bundle.LoadMessageFileFS(templates.Files, "locales/"+one.Tag+".toml")
+		if err != nil {
+			return nil, err
+		}
+		one.Name = one.text("site.language")
+		if one.pages, err = parsePages(one, files); err != nil {
+			return nil, err
+		}
+		loaded.all = append(loaded.all, one)
+	}
+	return loaded, nil
+}
+
+// Browsers send far less, and the parser's time grows faster than its input.
+const maxAcceptLanguageBytes = 512
+
+// accepted picks the locale by Accept-Language.
+func (l *locales) accepted(r *http.Request) *locale {
+	header := r.Header.Get("Accept-Language")
+	if header == "" || len(header) > maxAcceptLanguageBytes {
+		return l.all[0]
+	}
+	_, index := language.MatchStrings(l.matcher, header)
+	return l.all[index]
+}
+
+// tagged returns the locale with exactly this tag, or nil.
+func (l *locales) tagged(tag string) *locale {
+	for _, one := range l.all {
+		if one.Tag == tag {
+			return one
+		}
+	}
+	return nil
+}
+
+// text returns a message. The values fill its {{index . 0}} and so on.
+func (l *locale) text(id string, values ...string) string {
+	return l.localizer.MustLocalize(&i18n.LocalizeConfig{MessageID: id, TemplateData: values})
+}
+
+// counted returns the form of a message that suits count, which is its {{.}}.
+func (l *locale) counted(id string, count int) string {
+	return l.localizer.MustLocalize(&i18n.LocalizeConfig{MessageID: id, TemplateData: count, PluralCount: count})
+}
+
+func (l *locale) fieldMessage(field models.FieldError) string {
+	if l.Tag == "en" {
+		return field.Detail()
+	}
+	return l.counted("reason."+string(field.Reason), field.Limit)
+}
+
+// failureMessage says on a page what went wrong, and what to do about it.
+func (l *locale) failureMessage(failure *models.Error) string {
+	if failure.MayHaveLanded {
+		return l.text("problem.unconfirmed")
+	}
+	switch failure.Code {
+	case models.CodeRateLimited:
+		if failure.RetryAfter >= time.Minute {
+			return l.counted("problem.wait_minutes", roundUp(failure.RetryAfter, time.Minute))
+		}
+		return l.counted("problem.wait_seconds", roundUp(failure.RetryAfter, time.Second))
+	case models.CodeInvalidCredentials:
+		return l.text("problem.invalid_credentials")
+	case models.CodeAccountDisabled:
+		return l.text("problem.account_disabled")
+	case models.CodeForbidden:
+		return l.text("problem.forbidden")
+	case models.CodeNotFound:
+		return l.text("problem.not_found")
+	case models.CodeEmailTaken:
+		return l.text("problem.email_taken")
+	case models.CodeInvalidToken:
+		return l.text("problem.invalid_token")
+	case models.CodeIdempotencyMismatch:
+		return l.text("problem.idempotency_mismatch")
+	case models.CodeTooLarge:
+		return l.text("problem.too_large")
+	case models.CodeBusy:
+		return l.text("problem.busy")
+	case models.CodeUnavailable:
+		return l.text("problem.unavailable")
+	case codeInternal:
+		return l.text("problem.internal")
+	}
+	return l.text("problem.unreadable")
+}

@@ -1,0 +1,56 @@
+package handlers
+
+import (
+	"cmp"
+	_ "embed"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"github.com/gin-gonic/gin"
+)
+
+// The routes for proxies, probes and tools.
+const (
+	authCheckPath = "/auth/check"
+	healthPath    = "/healthz"
+	readyPath     = "/readyz"
+	openAPIPath   = "/openapi.json"
+)
+
+// authCheck tells a proxy who is signed in. It changes nothing, so it takes the
+// cookie with any method and from any origin.
+func (s *server) authCheck(c *gin.Context) error {
+	session, err := s.authenticate(c, cmp.Or(bearerToken(c.Request), cookieValue(c, sessionCookie)))
+	if err != nil {
+		return err
+	}
+	c.Header("X-Roster-User-Id", session.Account.ID)
+	c.Header("X-Roster-Username", url.PathEscape(session.Account.Username))
+	c.Header("X-Roster-Email-Verified", strconv.FormatBool(session.Account.EmailVerified))
+	c.Status(http.StatusOK)
+	return nil
+}
+
+type statusJSON struct {
+	Status string `json:"status"`
+}
+
+func (s *server) health(c *gin.Context) error {
+	c.JSON(http.StatusOK, statusJSON{"ok"})
+	return nil
+}
+
+func (s *server) ready(c *gin.Context) error {
+	if err := s.Accounts.Ready(c.Request.Context()); err != nil {
+		return err
+	}
+	return s.health(c)
+}
+
+//go:embed openapi.json
+var openAPIDocument []byte
+
+func serveOpenAPI(c *gin.Context) {
+	c.Data(http.StatusOK, "application/json", openAPIDocument)
+}
