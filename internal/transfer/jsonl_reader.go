@@ -1,0 +1,123 @@
+package transfer
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"roster/models"
+)
+
+const formatKey = "format"
+
+var (
+	errNewerFormat = fmt.Errorf("the file is in a newer format than this version of Roster reads, which is %d; upgrade Roster", models.Format)
+	errJSONArray   = errors.New("the file is a JSON array, and not one object per line; jq -c '.[]' converts it")
+)
+
+type jsonlReader struct {
+	lines *lineReader
+	note  func(string)
+	// started is true once an object has been read.
+	started bool
+}
+
+func (r *jsonlReader) next() (row, error) {
+	for {
+		l, err := r.lines.next()
+		if err != nil {
+			return row{}, err
+		}
+		if l.tooLong {
+			return row{line: l.number, err: errTooLong}, nil
+		}
+		text := strings.TrimSpace(l.text)
+		if text == "" {
+			continue
+		}
+		values, err := r.decode(text)
+		if errors.Is(err, errNewerFormat) || errors.Is(err, errJSONArray) {
+			return row{}, fmt.Errorf("line %d: %w", l.number, err)
+		}
+		return row{line: l.number, record: values, err: err}, nil
+	}
+}
+
+func (r *jsonlReader) decode(text string) (record, error) {
+	// encoding/json would replace such bytes without a word.
+	if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
+		return record{}, errNotText
+	}
+	if !r.started && text[0] == '[' {
+		return record{}, errJSONArray
+	}
+	var object map[string]json.RawMessage
+	err := json.Unmarshal([]byte(text), &object)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return record{}, fmt.Errorf("the line is not valid JSON: %w, at byte %d", syntax, syntax.Offset)
+	}
+	if object == nil {
+		return record{}, errors.New("the line is not a JSON object")
+	}
+	if err := checkFormat(object[formatKey]); err != nil {
+		return record{}, err
+	}
+	delete(object, formatKey)
+
+	keys := slices.Sorted(maps.Keys(object))
+	columns, err := findColumns(keys)
+	if err != nil {
+		return record{}, err
+	}
+	if !r.started {
+		r.started = true
+		columns.noteIgnored(keys, r.note)
+	}
+	var values record
+	for c, place := range columns {
+		if place == absent {
+			continue
+		}
+		if values[c], err = scalar(object[keys[place]]); err != nil {
+			return record{}, fmt.Errorf("%s: %w", columnNames[c], err)
+		}
+	}
+	return values, nil
+}
+
+// checkFormat passes a line without a format, which Roster did not write.
+func checkFormat(value json.RawMessage) error {
+	text, err := scalar(value)
+	if err == nil && text == "" {
+		return nil
+	}
+	format, err := strconv.ParseFloat(text, 64)
+	switch {
+	case err != nil:
+		return fmt.Errorf("format: %s is not a number", quote(text))
+	case format > models.Format:
+		return errNewerFormat
+	}
+	return nil
+}
+
+// scalar gives a value as a CSV field would hold it. A number keeps all its digits.
+func scalar(value json.RawMessage) (string, error) {
+	if len(value) == 0 {
+		return "", nil
+	}
+	switch value[0] {
+	case '{', '[':
+		return "", errors.New("the value is an object or an array, and not text")
+	case '"', 'n':
+		var text string
+		err := json.Unmarshal(value, &text)
+		return text, err
+	}
+	return string(value), nil
+}
