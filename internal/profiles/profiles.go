@@ -153,11 +153,14 @@ func (s *Service) write(ctx context.Context, rows []row, existing onConflict) (d
 // Delete removes a deleted account's profile and its cache entry, each even if
 // the other fails. A row that it leaves goes when the backup takes the deletion.
 func (s *Service) Delete(ctx context.Context, accountID string) error {
-	ctx = context.WithoutCancel(ctx)
-	limited, cancel := context.WithTimeout(ctx, deleteTimeout)
-	defer cancel()
-	rowErr := s.table.remove(limited, accountID)
-	if err := errors.Join(rowErr, s.cache.Invalidate(ctx, accountID)); err != nil {
+	briefly := func(step func(context.Context) error) error {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), deleteTimeout)
+		defer cancel()
+		return step(ctx)
+	}
+	rowErr := briefly(func(ctx context.Context) error { return s.table.remove(ctx, accountID) })
+	cacheErr := briefly(func(ctx context.Context) error { return s.cache.Invalidate(ctx, accountID) })
+	if err := errors.Join(rowErr, cacheErr); err != nil {
 		return models.Unconfirmed(fmt.Errorf("delete a profile: %w", err))
 	}
 	return nil
