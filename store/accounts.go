@@ -27,8 +27,9 @@ type Claims struct {
 	// Account has the name, or is nil.
 	Account *models.Account
 	// Receipt is what Create was given for that name, for 24 hours.
-	Receipt    string
-	EmailTaken bool
+	Receipt string
+	// EmailOwner is the canonical name of the account that has the email, or "".
+	EmailOwner string
 }
 
 // Claims looks up a canonical name and email at one instant.
@@ -38,7 +39,7 @@ func (s *Store) Claims(ctx context.Context, name, email string) (Claims, error) 
 		return Claims{}, err
 	}
 	account, err := decodeAccount(name, values[0])
-	return Claims{Account: account, Receipt: values[1], EmailTaken: values[2] != ""}, err
+	return Claims{Account: account, Receipt: values[1], EmailOwner: values[2]}, err
 }
 
 // Taken reports whether an account has the canonical name.

@@ -140,13 +140,13 @@ func (r signUp) repeats(claims store.Claims) bool {
 
 func conflict(claims store.Claims) error {
 	switch {
-	case claims.Account != nil && claims.EmailTaken:
+	case claims.Account != nil && claims.EmailOwner != "":
 		both := models.UsernameConflict()
 		both.Fields = append(both.Fields, models.EmailConflict().Fields...)
 		return both
 	case claims.Account != nil:
 		return models.UsernameConflict()
-	case claims.EmailTaken:
+	case claims.EmailOwner != "":
 		return models.EmailConflict()
 	}
 	return nil

@@ -1,0 +1,114 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"gorm.io/gorm"
+
+	"roster/internal/embedded"
+	"roster/store"
+)
+
+const connectWithin = 5 * time.Second
+
+// connectStores sets Redis, Store, DB and cache, and checks the Redis.
+func (a *App) connectStores(ctx context.Context, serving bool) error {
+	redisURL, dialector, err := a.locateStores(ctx, serving)
+	if err != nil {
+		return err
+	}
+	if a.DB, err = openGORM(dialector); err != nil {
+		return fmt.Errorf("open %s: %w", a.sqlName, err)
+	}
+	pool, err := a.DB.DB()
+	if err != nil {
+		return err
+	}
+	a.closeLast(pool)
+
+	var address string
+	if a.Redis, address, err = openRedis("--redis", a.config.RedisMode, redisURL); err != nil {
+		return err
+	}
+	a.closeLast(a.Redis)
+	a.Store = store.New(a.Redis, a.config.Durability == "replica")
+	a.redisName, a.cache = "Redis at "+address, a.Redis
+
+	if a.config.CacheRedis != "" {
+		if a.cache, address, err = openRedis("--cache-redis", "single", a.config.CacheRedis); err != nil {
+			return err
+		}
+		a.closeLast(a.cache)
+		if serving {
+			a.checkCache(ctx, address)
+		}
+	}
+	if a.config.embedded() {
+		return nil
+	}
+	return a.checkRedis(ctx, serving)
+}
+
+func (a *App) locateStores(ctx context.Context, serving bool) (redisURL string, dialector gorm.Dialector, err error) {
+	if !a.config.embedded() {
+		dialector, database, err := mysqlDialector(a.config.MySQL)
+		a.sqlName = "MySQL at " + database
+		return a.config.Redis, dialector, err
+	}
+	folder, err := embedded.OpenFolder(ctx, a.config.DataDir, serving, a.log)
+	if err != nil {
+		return "", nil, err
+	}
+	a.onClose(folder.Close)
+	a.sqlName, a.startedEmpty = "SQLite in "+a.config.DataDir, folder.Owned()
+	dialector, err = embedded.SQLite(a.config.DataDir)
+	return folder.RedisURL, dialector, err
+}
+
+func (a *App) checkRedis(ctx context.Context, serving bool) error {
+	ctx, cancel := context.WithTimeout(ctx, connectWithin)
+	defer cancel()
+	warnings, err := a.Store.CheckServer(ctx)
+	if err != nil {
+		return fmt.Errorf("cannot use %s: %w", a.redisName, err)
+	}
+	if serving {
+		for _, warning := range warnings {
+			a.log.Warn(a.redisName + ": " + warning)
+		}
+	}
+	return nil
+}
+
+// checkCache only warns, because profiles can be read without their cache.
+func (a *App) checkCache(ctx context.Context, address string) {
+	if err := a.cache.Ping(ctx).Err(); err != nil {
+		a.log.Warn("cannot use the cache Redis at "+address+", so profiles are read from the database", "error", err)
+	}
+}
+
+// PingBackup returns an error that names the SQL database, if that does not answer.
+func (a *App) PingBackup(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, connectWithin)
+	defer cancel()
+	if err := a.DB.WithContext(ctx).Exec("SELECT 1").Error; err != nil {
+		return fmt.Errorf("cannot use %s: %w", a.sqlName, err)
+	}
+	return nil
+}
+
+// Mode says in words which stores are in use.
+func (a *App) Mode() string {
+	if a.config.embedded() {
+		return "embedded (in-process Redis, and " + a.sqlName + "); for real servers, give --redis and --mysql"
+	}
+	return fmt.Sprintf("%s (%s) and %s, durability %s", a.redisName, a.config.RedisMode, a.sqlName, a.config.Durability)
+}
+
+// closeLast closes a connection at the end, when nothing can be done about a failure.
+func (a *App) closeLast(connection io.Closer) {
+	a.onClose(func() { _ = connection.Close() })
+}

@@ -1,0 +1,78 @@
+// Package apptest starts whole instances of Roster for tests.
+package apptest
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"testing"
+	"time"
+
+	"roster/internal/app"
+	"roster/internal/testenv"
+)
+
+// Embedded returns the default configuration on a new data folder and a free
+// port, with hashes made cheap.
+func Embedded(t testing.TB) app.Config {
+	config := app.Defaults()
+	config.Listen = "127.0.0.1:0"
+	config.DataDir = t.TempDir()
+	config.Argon2Memory, config.Argon2Time = 64, 1
+	return config
+}
+
+// Real is Embedded on a Redis and a database of the test's own. Start it twice
+// for two instances.
+func Real(t testing.TB) app.Config {
+	config := Embedded(t)
+	config.Redis, config.MySQL = testenv.Redis(t).URL(), testenv.Database(t)
+	return config
+}
+
+// Instance is a running Roster.
+type Instance struct {
+	*app.App
+	// URL is where it listens, with no final slash.
+	URL string
+	// Stop shuts it down in order. The test's end does so too.
+	Stop func()
+}
+
+// Start returns an instance that is ready. It logs warnings and errors to the test.
+func Start(t testing.TB, config app.Config) *Instance {
+	t.Helper()
+	return StartLogging(t, config, slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})))
+}
+
+// StartLogging is Start with a log of the test's choice.
+func StartLogging(t testing.TB, config app.Config, log *slog.Logger) *Instance {
+	t.Helper()
+	listener, err := app.Listen(&config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	a, err := app.Open(t.Context(), config, log)
+	if err != nil {
+		_ = listener.Close()
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	served := make(chan error, 1)
+	go func() { served <- a.Serve(ctx, listener) }()
+	stop := sync.OnceFunc(func() {
+		cancel()
+		if err := <-served; err != nil {
+			t.Errorf("serve: %v", err)
+		}
+		a.Close()
+	})
+	t.Cleanup(stop)
+
+	wait, stopWaiting := context.WithTimeout(ctx, time.Minute)
+	defer stopWaiting()
+	if err := a.AwaitReady(wait); err != nil {
+		t.Fatalf("the instance never became ready: %v", err)
+	}
+	return &Instance{App: a, URL: "http://" + config.Listen, Stop: stop}
+}

@@ -1,0 +1,37 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	"roster/internal/app"
+)
+
+// A short recovery is waited out, so that the first request succeeds. During a
+// longer one, /healthz answers and all else gets 503.
+const briefRecovery = 2 * time.Second
+
+type serveCommand struct{}
+
+func (serveCommand) Run(ctx context.Context, in invocation) error {
+	listener, err := app.Listen(&in.config)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = listener.Close() }()
+	a, err := app.Open(ctx, in.config, in.log)
+	if err != nil {
+		return err
+	}
+	defer a.Close()
+
+	wait, cancel := context.WithTimeout(ctx, briefRecovery)
+	defer cancel()
+	if a.AwaitReady(wait) != nil {
+		in.log.Info("requests get 503 until the recovery is done")
+	}
+	if err := in.printf("Roster is listening on %s. Open %s\nStores: %s\n", in.config.Listen, a.BaseURL(), a.Mode()); err != nil {
+		return err
+	}
+	return a.Serve(ctx, listener)
+}

@@ -1,0 +1,248 @@
+package backup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"gorm.io/gorm"
+
+	"roster/locks"
+	"roster/models"
+	"roster/store"
+)
+
+// Difference is one way in which the stores disagree.
+type Difference struct {
+	// Subject is the canonical name of the account concerned, if there is one.
+	Subject string
+	Problem string
+	// Repaired is set if a repair was asked for, and made.
+	Repaired bool
+}
+
+// Verification is one comparison of the stores.
+type Verification struct {
+	// RepairUnder, if not nil, has each difference repaired under its name's lock.
+	RepairUnder *locks.Locker
+	Report      func(Difference)
+	// Progress is told how many more records were compared. There are three for
+	// each account: its email key, its key in Redis and its row.
+	Progress func(records int)
+}
+
+type verifier struct {
+	*Backup
+	Verification
+}
+
+// Verify compares the stores both ways, a page at a time. It is safe under live
+// traffic: what looks different is looked at again once the backup has caught
+// up, and counts only if Redis has not changed it meanwhile.
+func (b *Backup) Verify(ctx context.Context, options Verification) error {
+	v := verifier{b, options}
+	before, err := b.record.Marks(ctx)
+	if err != nil {
+		return err
+	}
+	// Stray email keys go first, as they would block the other repairs.
+	for _, step := range []func(context.Context) error{b.Settle, v.checkEmailKeys, v.checkRows, v.checkAccounts, v.checkCount} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	after, err := b.record.Marks(ctx)
+	if err == nil && after.Epoch != before.Epoch {
+		err = errors.New("a recovery ran during the comparison: run it again")
+	}
+	return err
+}
+
+// report passes a difference on, after repairing it if that was asked for.
+func (v verifier) report(subject, problem string, repair func() error) error {
+	difference := Difference{Subject: subject, Problem: problem}
+	if v.RepairUnder != nil {
+		err := repair()
+		if code := models.CodeOf(err); code == models.CodeUnavailable {
+			return err
+		} else if err != nil {
+			difference.Problem += " (cannot repair: " + err.Error() + ")"
+		}
+		difference.Repaired = err == nil
+	}
+	v.Report(difference)
+	return nil
+}
+
+// checkEmailKeys finds the email keys that name somebody who has another address.
+func (v verifier) checkEmailKeys(ctx context.Context) error {
+	return v.record.ScanEmails(ctx, func(emails []string) error {
+		defer v.Progress(len(emails))
+		owners, err := v.record.EmailOwners(ctx, emails...)
+		if err != nil {
+			return err
+		}
+		accounts, err := v.record.Accounts(ctx, owners...)
+		if err != nil {
+			return err
+		}
+		for i, email := range emails {
+			if owners[i] == "" || accounts[i] != nil && accounts[i].EmailKey == email {
+				continue
+			}
+			claims, err := v.record.Claims(ctx, owners[i], email)
+			if err != nil {
+				return err
+			}
+			if claims.EmailOwner != owners[i] || claims.Account != nil && claims.Account.EmailKey == email {
+				continue // it was changing
+			}
+			err = v.report(owners[i], "Redis keeps "+email+" for this name, but has no such account with that email",
+				func() error { return v.record.FreeStrayEmail(ctx, email, owners[i]) })
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// checkRows finds the live rows that Redis lacks.
+func (v verifier) checkRows(ctx context.Context) error {
+	return v.pages(ctx, store.Change{}, liveByID, func(page []store.Change) error {
+		defer v.Progress(len(page))
+		accounts, err := v.record.Accounts(ctx, namesOf(page)...)
+		if err != nil {
+			return err
+		}
+		var missing []string
+		for i, change := range page {
+			if accounts[i] == nil || accounts[i].ID != change.ID {
+				missing = append(missing, change.ID)
+			}
+		}
+		if missing == nil {
+			return nil
+		}
+		// An account that was merely deleted has a tombstone by now.
+		rows, err := v.settledRows(ctx, missing)
+		if err != nil {
+			return err
+		}
+		for _, id := range missing {
+			if row, found := rows[id]; found && !row.Deleted {
+				err = errors.Join(err, v.report(row.UsernameKey, "the backup has account "+id+", and Redis does not",
+					func() error { return v.putBack(ctx, row.Account) }))
+			}
+		}
+		return err
+	})
+}
+
+// checkAccounts finds the accounts in Redis whose row or email key is missing or different.
+func (v verifier) checkAccounts(ctx context.Context) error {
+	return v.record.ScanNames(ctx, func(names []string) error {
+		defer v.Progress(len(names))
+		accounts, err := v.record.Accounts(ctx, names...)
+		if err != nil {
+			return err
+		}
+		accounts = slices.DeleteFunc(accounts, func(account *models.Account) bool { return account == nil })
+		ids, emails := make([]string, len(accounts)), make([]string, len(accounts))
+		for i, account := range accounts {
+			ids[i], emails[i] = account.ID, account.EmailKey
+		}
+		owners, err := v.record.EmailOwners(ctx, emails...)
+		if err != nil {
+			return err
+		}
+		rows, err := v.settledRows(ctx, ids)
+		if err != nil {
+			return err
+		}
+		for i, account := range accounts {
+			if err := v.checkAccount(ctx, *account, rows[account.ID], owners[i]); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// checkAccount is given an account, and then what was read after it.
+func (v verifier) checkAccount(ctx context.Context, account models.Account, row store.Change, emailOwner string) error {
+	var problem string
+	switch {
+	case row.ID == "":
+		problem = "Redis has account " + account.ID + ", and the backup does not"
+	case row.Deleted:
+		problem = "Redis has account " + account.ID + ", and the backup has it as deleted"
+	case row.Account != account:
+		problem = fmt.Sprintf("Redis (version %s) and the backup (version %s) differ in %s", account.Version, row.Version, differingColumns(account, row.Account))
+	case emailOwner != account.UsernameKey:
+		problem = "Redis does not keep " + account.EmailKey + " for this account"
+	default:
+		return nil
+	}
+	again, err := v.record.Accounts(ctx, account.UsernameKey)
+	if err != nil || again[0] == nil || again[0].Version != account.Version {
+		return err // it was changing
+	}
+	return v.report(account.UsernameKey, problem, func() error { return v.reconcile(ctx, account, row) })
+}
+
+// checkCount compares the count in the marks, if the stores stand still for long enough.
+func (v verifier) checkCount(ctx context.Context) error {
+	before, err := v.record.Marks(ctx)
+	if err != nil {
+		return err
+	}
+	if err := v.Settle(ctx); err != nil {
+		return err
+	}
+	var rows int64
+	if err := v.db.WithContext(ctx).Model(&row{}).Where("NOT deleted").Count(&rows).Error; err != nil {
+		return unavailable(err)
+	}
+	after, err := v.record.Marks(ctx)
+	if err != nil || after.Last != before.Last || after.Accounts == rows {
+		return err
+	}
+	return v.report("", fmt.Sprintf("Redis counts %d accounts, and the backup holds %d", after.Accounts, rows),
+		func() error { return v.record.Recount(ctx, after.Last, rows) })
+}
+
+// settledRows reads rows by id, once the backup holds all that Redis has written.
+func (v verifier) settledRows(ctx context.Context, ids []string) (map[string]store.Change, error) {
+	if err := v.Settle(ctx); err != nil {
+		return nil, err
+	}
+	found, err := v.find(ctx, func(db *gorm.DB) *gorm.DB { return db.Where("id IN ?", ids) })
+	rows := make(map[string]store.Change, len(found))
+	for _, row := range found {
+		rows[row.ID] = row
+	}
+	return rows, err
+}
+
+// differingColumns gives names only, since a value could be a password hash.
+func differingColumns(a, b models.Account) []string {
+	var columns []string
+	for column, same := range map[string]bool{
+		"username":       a.Username == b.Username && a.UsernameKey == b.UsernameKey,
+		"email":          a.Email == b.Email && a.EmailKey == b.EmailKey,
+		"email_verified": a.EmailVerified == b.EmailVerified,
+		"disabled":       a.Disabled == b.Disabled,
+		"password_hash":  a.PasswordHash == b.PasswordHash,
+		"stamp":          a.Stamp == b.Stamp,
+		"created_at":     a.CreatedAt.Equal(b.CreatedAt),
+		"version":        a.Version == b.Version,
+	} {
+		if !same {
+			columns = append(columns, column)
+		}
+	}
+	slices.Sort(columns)
+	return columns
+}
