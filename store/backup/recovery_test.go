@@ -1,0 +1,373 @@
+package backup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"roster/internal/testenv"
+	"roster/models"
+	"roster/store"
+)
+
+func TestWriteBehindCopiesEveryKindOfChange(t *testing.T) {
+	onEachStack(t, func(r rig) {
+		// A collation that merged these two would lose one.
+		plain, accented := r.register("jose"), r.register("josé")
+		plain = r.changeEmail(plain, "𠮷@example.com")
+		gone := r.register("gone")
+		r.check(r.db.Exec("INSERT INTO profiles VALUES (?, 'Gone', '', '')", gone.ID).Error)
+		r.remove(gone)
+		r.wantExactly(plain, accented)
+
+		var tombstone row
+		var profiles int64
+		r.check(errors.Join(r.db.Take(&tombstone, "id = ?", gone.ID).Error, r.db.Table("profiles").Count(&profiles).Error))
+		if !tombstone.Deleted || tombstone.Email+tombstone.EmailKey+tombstone.PasswordHash != "" || profiles != 0 {
+			r.Errorf("a deletion left %+v and %d profiles", tombstone, profiles)
+		}
+		if marks := must(r.record.Marks(r.Context())); marks.Backlog != 0 || marks.Trimmed != marks.Last {
+			r.Errorf("the stream was not trimmed: %+v", marks)
+		}
+	})
+}
+
+func TestFlushedRedisIsRebuilt(t *testing.T) {
+	onEachStack(t, func(r rig) {
+		ann, gone := r.register("ann"), r.register("bob")
+		r.remove(gone)
+		bob := r.register("bob")
+		r.settle()
+		before := r.dump().rows
+
+		r.flush()
+		r.wantUnready()
+		r.restore()
+		r.wantExactly(ann, bob)
+		if after := r.dump().rows; len(after) != len(before) {
+			r.Errorf("the backup had %d rows, and has %d", len(before), len(after))
+		}
+		gone.UsernameKey, gone.EmailKey = "back", "back@example.com"
+		if obstacles, _, err := r.record.Import(r.Context(), []models.Account{gone}, true); err != nil || !obstacles[0].IDUsed {
+			r.Errorf("a deleted account's id is free again: %v", err)
+		}
+	})
+}
+
+// rolledBack leaves Redis on a snapshot that predates every awkward kind of change.
+func (r rig) rolledBack() (survivors []models.Account) {
+	ann, deleted, replaced := r.register("ann"), r.register("deleted"), r.register("replaced")
+	r.settle()
+	old := r.snapshot()
+	ann = r.changeEmail(ann, "second@example.com")
+	heir := r.registerWith("heir", "ann@example.com")
+	ann = r.changeEmail(ann, "third@example.com") // so ann's row comes back after heir's
+	r.remove(deleted)
+	r.remove(replaced)
+	survivors = []models.Account{ann, heir, r.registerWith("replaced", "deleted@example.com")}
+	r.settle()
+	r.load(old)
+	return survivors
+}
+
+func TestOldSnapshotIsCaughtUp(t *testing.T) {
+	r := realRig(t)
+	want := r.rolledBack()
+	r.wantUnready()
+	r.restore()
+	r.wantExactly(want...)
+}
+
+func TestRestartKeepsWhatTheBackupLacks(t *testing.T) {
+	r := realRig(t)
+	ann := r.register("ann")
+	r.settle()
+	bob := r.register("bob")
+	r.load(r.snapshot())
+	r.restore()
+	r.wantExactly(ann, bob)
+}
+
+func TestNewMySQLIsRefilledByTheWorker(t *testing.T) {
+	onEachStack(t, func(r rig) {
+		ann := r.register("ann")
+		r.settle()
+		r.dropDatabase()
+
+		ctx, stop := context.WithCancel(r.Context())
+		var worker sync.WaitGroup
+		worker.Go(func() { r.Backup.Run(ctx) })
+		testenv.Eventually(r.T, "the refill", func() bool { return r.Recoveries() == 2 })
+		stop()
+		worker.Wait()
+		r.wantExactly(ann)
+	})
+}
+
+func TestWriteLostBeforeItsBackupIsNotAcknowledged(t *testing.T) {
+	onEachStack(t, func(r rig) {
+		lost := r.register("lost")
+		r.flush()
+		r.restore()
+		later := r.register("later")
+		r.check(r.Await(r.Context(), later.Version))
+
+		err := r.Await(r.Context(), lost.Version)
+		if known, ok := errors.AsType[*models.Error](err); !ok || !known.MayHaveLanded {
+			r.Fatalf("got %v", err)
+		}
+		r.wantExactly(later)
+	})
+}
+
+func TestWorkerThatWakesAfterAFailoverWritesNothing(t *testing.T) {
+	r := realRig(t)
+	replica := r.snapshot()
+	r.register("ann")
+	marks, batch, err := r.record.Changes(t.Context(), batchSize)
+	r.check(err)
+
+	r.load(replica)
+	r.restore()
+	second := r.registerWith("ann", "second@example.com")
+
+	err = r.apply(t.Context(), marks, batch)
+	if err == nil {
+		t.Error("a batch from before the failover was applied")
+	}
+	r.check(r.heal(t.Context(), err))
+	r.check(r.record.Ready(t.Context())) // the late worker must not cause another recovery
+	r.wantExactly(second)
+}
+
+// losses sets up each kind of recovery, and returns what it must end with.
+var losses = map[string]func(r rig) []models.Account{
+	"catch up": rig.rolledBack,
+	"rebuild": func(r rig) []models.Account {
+		ann := r.register("ann")
+		r.settle()
+		r.register("lost")
+		deadBranch := r.snapshot()
+		r.flush()
+		r.restore()
+		want := []models.Account{ann, r.registerWith("bob", "lost@example.com")}
+		r.settle()
+		r.load(deadBranch)
+		return want
+	},
+	"refill": func(r rig) []models.Account {
+		ann, deleted := r.register("ann"), r.register("deleted")
+		r.settle()
+		old := r.dump()
+		r.remove(deleted)
+		want := []models.Account{r.changeEmail(ann, "new@example.com"), r.register("deleted")}
+		r.settle()
+		r.loadDump(old)
+		_, err := r.copyBatch(r.Context())
+		r.check(r.heal(r.Context(), err))
+		return want
+	},
+}
+
+// atEveryStep runs a fault before each step of one kind of recovery in turn.
+func atEveryStep(t *testing.T, method string, fault func(r rig) error) {
+	r := realRig(t)
+	for step := int64(1); ; step++ {
+		want := losses[method](r)
+		r.wantUnready()
+		if planned, _ := r.plan(must(r.readControl(t.Context())), must(r.record.Marks(t.Context()))); planned != method {
+			t.Fatalf("the plan is to %s", planned)
+		}
+		struck, _ := r.recoverWith(step, func() error { return fault(r) })
+		t.Logf("after a fault before step %d", step)
+		r.restore()
+		r.wantExactly(want...)
+		if !struck {
+			if step < 4 {
+				t.Fatalf("only %d steps were seen", step-1)
+			}
+			return
+		}
+		r.flush()
+		r.loadDump(dump{control: control{ID: 1, Format: models.Format}})
+		r.restore()
+	}
+}
+
+func TestInterruptedRecoveryIsRunAgain(t *testing.T) {
+	for method := range losses {
+		t.Run(method, func(t *testing.T) {
+			atEveryStep(t, method, func(rig) error { return errors.New("the instance died") })
+		})
+	}
+}
+
+func TestFlushInMidRecoveryEndsIt(t *testing.T) {
+	for _, method := range []string{"catch up", "rebuild"} {
+		t.Run(method, func(t *testing.T) {
+			atEveryStep(t, method, func(r rig) error { r.flush(); return nil })
+		})
+	}
+}
+
+func TestRestartInMidRefillLosesNothing(t *testing.T) {
+	atEveryStep(t, "refill", func(r rig) error { r.load(r.snapshot()); return nil })
+}
+
+func TestMySQLGoesBackInMidRefill(t *testing.T) {
+	r := realRig(t)
+	want := losses["refill"](r)
+	recovery := must(r.record.BeginRecovery(t.Context(), time.Minute))
+	c := must(r.startEpoch(t.Context(), recovery))
+	early := r.dump()
+	r.check(recovery.Lease(t.Context(), 0))
+
+	// The next recovery's own epoch, as a dump taken just after its start would have it.
+	early.control.Epoch = c.Epoch + 1
+	if _, err := r.recoverWith(4, func() error { r.loadDump(early); return nil }); !errors.Is(err, errOvertaken) {
+		t.Errorf("the refill went on: %v", err)
+	}
+	r.restore()
+	r.wantExactly(want...)
+}
+
+func TestRecoveryInterruptedAfterSomeRows(t *testing.T) {
+	r := realRig(t)
+	want := r.registerMany()
+	r.settle()
+	r.flush()
+	const secondPage = 8
+	if struck, err := r.recoverWith(secondPage, func() error { return errors.New("the instance died") }); !struck || err == nil {
+		t.Fatal("the recovery was not interrupted")
+	}
+	if restored := must(r.record.Marks(t.Context())).Accounts; restored != pageSize {
+		t.Fatalf("%d accounts are back; want one page", restored)
+	}
+	r.wantUnready()
+	r.restore()
+	r.wantExactly(want...)
+}
+
+func TestOvertakenRecoveryRaisesTheEpochLate(t *testing.T) {
+	onEachStack(t, func(r rig) {
+		ann := r.register("ann")
+		r.settle()
+		r.flush()
+		slow := must(r.record.BeginRecovery(r.Context(), 0))
+		r.restore()
+		bob := r.register("bob")
+
+		if _, err := r.startEpoch(r.Context(), slow); err == nil {
+			r.Fatal("an overtaken recovery changed Redis")
+		}
+		r.restore()
+		r.wantExactly(ann, bob, r.register("cy"))
+	})
+}
+
+func TestSnapshotFromMidRecoveryEndsTheOldRecovery(t *testing.T) {
+	r := realRig(t)
+	ann := r.register("ann")
+	r.settle()
+	r.flush()
+
+	recovery := must(r.record.BeginRecovery(t.Context(), time.Minute))
+	c := must(r.startEpoch(t.Context(), recovery))
+	halfway := r.snapshot()
+	r.check(r.rebuild(t.Context(), recovery, c))
+	r.load(halfway)
+
+	if err := r.finish(t.Context(), recovery, c.Epoch); err == nil {
+		t.Error("the old recovery made an empty Redis ready")
+	}
+	r.wantUnready()
+	r.restore()
+	r.wantExactly(ann)
+}
+
+func TestDeadBranchIsDropped(t *testing.T) {
+	r := realRig(t)
+	empty := r.snapshot()
+	a := r.registerWith("ann", "a@example.com")
+	withA := r.snapshot()
+
+	r.load(empty)
+	r.restore()
+	r.registerWith("ann", "b@example.com")
+	withB := r.snapshot()
+
+	r.load(withA)
+	r.restore()
+	r.settle()
+
+	r.load(withB)
+	r.restore()
+	r.wantExactly(a)
+}
+
+func TestWriteCannotHideAGapInAnOldDump(t *testing.T) {
+	onEachStack(t, func(r rig) {
+		ann := r.register("ann")
+		r.settle()
+		old := r.dump()
+		bob := r.register("bob")
+		r.settle()
+
+		r.loadDump(old)
+		cy := r.register("cy")
+		if err := r.Await(r.Context(), cy.Version); err == nil {
+			r.Error("a write was applied across the gap")
+		}
+		r.restore()
+		r.wantExactly(ann, bob, cy)
+	})
+}
+
+func TestOneRecoveryRunsAtATime(t *testing.T) {
+	onEachStack(t, func(r rig) {
+		if must(r.record.BeginRecovery(r.Context(), time.Minute)) != nil {
+			r.Fatal("a ready record was recovered")
+		}
+		r.flush()
+		first := must(r.record.BeginRecovery(r.Context(), time.Minute))
+		if must(r.record.BeginRecovery(r.Context(), time.Minute)) != nil {
+			r.Fatal("a second recovery began during the first one's lease")
+		}
+		r.check(first.Lease(r.Context(), 0))
+		if must(r.record.BeginRecovery(r.Context(), time.Minute)) == nil || first.PutBack(r.Context(), []store.Change{}) == nil {
+			r.Fatal("a recovery whose lease had ended was not replaced")
+		}
+	})
+}
+
+func TestForeignAndNewerStoresAreRefusedUntouched(t *testing.T) {
+	for name, test := range map[string]struct {
+		change func(r rig) error
+		want   string
+	}{
+		"newer SQL":   {func(r rig) error { return r.db.Exec("UPDATE control SET format = 2").Error }, "format 2"},
+		"newer Redis": {func(r rig) error { return r.redis.HSet(r.Context(), "{roster}:state", "format", 2).Err() }, "format 2"},
+		"foreign":     {func(r rig) error { return r.db.Exec("UPDATE control SET installation = 'other'").Error }, "different installations"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onEachStack(t, func(r rig) {
+				r.register("ann")
+				r.check(test.change(r))
+				state := func() string { return fmt.Sprint(r.dump(), r.redis.HGetAll(r.Context(), "{roster}:state").Val()) }
+				before := state()
+				for _, err := range []error{r.Prepare(r.Context()), r.Restore(r.Context())} {
+					if err == nil || !strings.Contains(err.Error(), test.want) {
+						r.Errorf("got %v, want %q", err, test.want)
+					}
+				}
+				if after := state(); after != before {
+					r.Errorf("%s became %s", before, after)
+				}
+			})
+		})
+	}
+}

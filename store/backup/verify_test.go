@@ -1,0 +1,110 @@
+package backup
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+)
+
+func TestVerifyNamesAndRepairsEachDifference(t *testing.T) {
+	const account, email = "{roster}:account:ann", "{roster}:email:ann@example.com"
+	sql := func(statement string) func(rig) error {
+		return func(r rig) error { return r.db.Exec(statement).Error }
+	}
+	command := func(args ...any) func(rig) error {
+		return func(r rig) error { return r.redis.Do(r.Context(), args...).Err() }
+	}
+	for name, test := range map[string]struct {
+		damage func(rig) error
+		want   string
+	}{
+		"account deleted by hand": {command("DEL", account), "ann: the backup has account"},
+		"email key deleted":       {command("DEL", email), "ann: Redis does not keep ann@example.com"},
+		"email key misdirected":   {command("SET", email, "bob"), "bob: Redis keeps ann@example.com"},
+		"stray email key":         {command("SET", "{roster}:email:x@example.com", "nobody"), "nobody: Redis keeps x@example.com"},
+		"wrong count":             {command("HSET", "{roster}:state", "accounts", 7), "Redis counts 7"},
+		"row deleted":             {sql("DELETE FROM accounts WHERE username_key = 'ann'"), "and the backup does not"},
+		"row edited":              {sql("UPDATE accounts SET password_hash = 'secret' WHERE username_key = 'ann'"), "differ in [password_hash]"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onEachStack(t, func(r rig) {
+				ann, bob := r.register("ann"), r.register("bob")
+				r.settle()
+				r.check(test.damage(r))
+
+				var report strings.Builder
+				for _, difference := range r.verify(nil) {
+					fmt.Fprintf(&report, "%s: %s\n", difference.Subject, difference.Problem)
+				}
+				if !strings.Contains(report.String(), test.want) || strings.Contains(report.String(), "secret") {
+					r.Errorf("got %q, want %q", report.String(), test.want)
+				}
+				if len(r.verify(r.locker)) == 0 {
+					r.Error("a comparison without repair changed something")
+				}
+				ann.Version = must(r.record.Accounts(r.Context(), "ann"))[0].Version
+				r.wantExactly(ann, bob)
+			})
+		})
+	}
+}
+
+func TestRepairPrefersTheNewerVersion(t *testing.T) {
+	onEachStack(t, func(r rig) {
+		ann, gone := r.register("ann"), r.register("gone")
+		old := r.redis.MGet(r.Context(), "{roster}:account:ann", "{roster}:account:gone").Val()
+		ann = r.changeEmail(ann, "new@example.com")
+		r.remove(gone)
+		r.settle()
+		r.check(r.redis.MSet(r.Context(), "{roster}:account:ann", old[0], "{roster}:account:gone", old[1]).Err())
+
+		r.verify(r.locker)
+		ann.Version = must(r.record.Accounts(r.Context(), "ann"))[0].Version
+		r.wantExactly(ann)
+	})
+}
+
+func TestRepairLeavesAConflictToTheOperator(t *testing.T) {
+	onEachStack(t, func(r rig) {
+		r.register("ann")
+		r.settle()
+		r.check(r.redis.Del(r.Context(), "{roster}:account:ann", "{roster}:email:ann@example.com").Err())
+		stranger := r.registerWith("ann", "stranger@example.com")
+
+		found := r.verify(r.locker)
+		if len(found) != 1 || found[0].Repaired || !strings.Contains(found[0].Problem, "another account") {
+			r.Errorf("got %+v", found)
+		}
+		if got := must(r.record.Accounts(r.Context(), "ann"))[0]; *got != stranger {
+			r.Errorf("the repair overwrote an account: %+v", got)
+		}
+	})
+}
+
+func TestVerifyRaisesNoFalseAlarmUnderTraffic(t *testing.T) {
+	onEachStack(t, func(r rig) {
+		var writers sync.WaitGroup
+		for writer := range 4 {
+			writers.Go(func() {
+				name := fmt.Sprint("user", writer)
+				for range 25 {
+					account := r.changeEmail(r.register(name), name+"@example.org")
+					r.remove(r.changeEmail(account, name+"@example.net"))
+				}
+			})
+		}
+		done := make(chan struct{})
+		go func() { writers.Wait(); close(done) }()
+		for running := true; running; {
+			select {
+			case <-done:
+				running = false
+			default:
+			}
+			if found := r.verify(nil); len(found) > 0 {
+				r.Errorf("false alarm: %+v", found)
+			}
+		}
+	})
+}
