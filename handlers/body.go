@@ -26,13 +26,16 @@ func readBody(c *gin.Context, mediaType string) ([]byte, error) {
 	if r.ContentLength == 0 {
 		return nil, nil
 	}
-	if r.ContentLength > maxBodyBytes {
+	// With Connection: close, net/http would reset the connection under the answer,
+	// unless a MaxBytesReader on its own writer has hit the limit.
+	if r.ContentLength > maxBodyBytes && !r.Close {
 		return nil, errTooLarge
 	}
 	if given, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); given != mediaType {
 		return nil, &models.Error{Code: models.CodeUnsupportedMediaType, Detail: "Send the body with Content-Type: " + mediaType + "."}
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(c.Writer, r.Body, maxBodyBytes))
+	writer := c.Writer.(interface{ Unwrap() http.ResponseWriter }).Unwrap()
+	body, err := io.ReadAll(http.MaxBytesReader(writer, r.Body, maxBodyBytes))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return nil, errTooLarge
 	}

@@ -20,7 +20,8 @@ import (
 	"roster/models"
 )
 
-// Config is what [New] needs.
+// Config is what [New] needs. Origins are spelled as browsers send them: in lower
+// case, with no path and no default port.
 type Config struct {
 	Accounts *accounts.Service
 	Profiles *profiles.Service
@@ -28,7 +29,7 @@ type Config struct {
 	BaseURL *url.URL
 	// TrustedProxies are the peers whose X-Forwarded-For counts.
 	TrustedProxies []netip.Prefix
-	// CORSOrigins may call the JSON API from a browser. "*" stands for every origin.
+	// CORSOrigins may call the JSON API from a browser.
 	CORSOrigins []string
 	Log         *slog.Logger
 	// Observe is told of each finished request. Its method and route come from
@@ -38,23 +39,19 @@ type Config struct {
 
 type server struct {
 	Config
-	corsOrigins []string
-	sameOrigin  *http.CrossOriginProtection
-	assets      assets
-	locales     *locales
+	sameOrigin *http.CrossOriginProtection
+	assets     assets
+	locales    *locales
 	// nextCauseAt is when an outage's cause may be logged again, in Unix nanoseconds.
 	nextCauseAt atomic.Int64
 }
 
-// New returns the handler of every route. It fails if an origin is malformed.
+// New returns the handler of every route. It fails if BaseURL is not an origin.
 func New(config Config) (http.Handler, error) {
 	s := &server{Config: config, sameOrigin: http.NewCrossOriginProtection()}
-	err := s.sameOrigin.AddTrustedOrigin(originOf(config.BaseURL))
+	err := s.sameOrigin.AddTrustedOrigin(config.BaseURL.String())
 	if err != nil {
 		return nil, fmt.Errorf("base URL: %w", err)
-	}
-	if s.corsOrigins, err = parseCORSOrigins(config.CORSOrigins); err != nil {
-		return nil, err
 	}
 	if s.assets, err = loadAssets(); err != nil {
 		return nil, fmt.Errorf("load the assets: %w", err)
