@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,7 +31,12 @@ func (c importCommand) Run(ctx context.Context, in invocation) error {
 		defer file.Close()
 	}
 	return in.withService(ctx, func(a *app.App) error {
-		summary, err := c.importFile(ctx, in, a, file)
+		var firstRefusal string
+		summary, err := c.importFile(ctx, in, a, file, func(line int, cause error) {
+			refusal := fmt.Sprintf("line %d: %v", line, cause)
+			firstRefusal = cmp.Or(firstRefusal, refusal)
+			_ = in.printf("%s\n", refusal) // a broken stdout fails again at the summary
+		})
 		if err != nil && summary == (transfer.Summary{}) {
 			return err
 		}
@@ -40,13 +46,13 @@ func (c importCommand) Run(ctx context.Context, in invocation) error {
 		}
 		err = errors.Join(err, in.printf("%d %s, %d already there, %d refused\n", summary.Created, imported, summary.Skipped, summary.Refused))
 		if err == nil && summary.Refused > 0 {
-			return errors.New("some rows were refused; mend them, and run the same command again")
+			return fmt.Errorf("mend the refused rows, and run the same command again; the first is %s", firstRefusal)
 		}
 		return err
 	})
 }
 
-func (c importCommand) importFile(ctx context.Context, in invocation, a *app.App, file *os.File) (transfer.Summary, error) {
+func (c importCommand) importFile(ctx context.Context, in invocation, a *app.App, file *os.File, refused func(int, error)) (transfer.Summary, error) {
 	info, err := file.Stat()
 	if err != nil {
 		return transfer.Summary{}, err
@@ -64,7 +70,7 @@ func (c importCommand) importFile(ctx context.Context, in invocation, a *app.App
 		Format: c.format(), DateOrder: c.DateOrder, DryRun: c.DryRun,
 		Refused: func(line int, cause error) {
 			makeRoom()
-			_, _ = fmt.Fprintf(in.stdout, "line %d: %v\n", line, cause) // a broken stdout fails at the summary
+			refused(line, cause)
 		},
 		Note: func(note string) {
 			makeRoom()

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -64,8 +63,8 @@ func (r *jsonlReader) decode(text string) (record, error) {
 	if object == nil {
 		return record{}, errors.New("the line is not a JSON object")
 	}
-	if err := checkFormat(object[formatKey]); err != nil {
-		return record{}, err
+	if isNewer(object[formatKey]) {
+		return record{}, errNewerFormat
 	}
 	delete(object, formatKey)
 
@@ -90,27 +89,18 @@ func (r *jsonlReader) decode(text string) (record, error) {
 	return values, nil
 }
 
-// checkFormat passes a line without a format, which Roster did not write.
-func checkFormat(value json.RawMessage) error {
-	text, err := scalar(value)
-	if err == nil && text == "" {
-		return nil
+// isNewer is false for a format that is missing or no number: Roster did not write that line.
+func isNewer(value json.RawMessage) bool {
+	var format json.Number
+	if json.Unmarshal(value, &format) != nil {
+		return false
 	}
-	format, err := strconv.ParseFloat(text, 64)
-	switch {
-	case err != nil:
-		return fmt.Errorf("format: %s is not a number", quote(text))
-	case format > models.Format:
-		return errNewerFormat
-	}
-	return nil
+	number, err := format.Float64()
+	return err == nil && number > models.Format
 }
 
 // scalar gives a value as a CSV field would hold it. A number keeps all its digits.
 func scalar(value json.RawMessage) (string, error) {
-	if len(value) == 0 {
-		return "", nil
-	}
 	switch value[0] {
 	case '{', '[':
 		return "", errors.New("the value is an object or an array, and not text")

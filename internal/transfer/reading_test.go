@@ -77,7 +77,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			"clean":       lines,
 			"BOM, CRLF":   "\ufeff" + strings.ReplaceAll(lines, "\n", "\r\n \r\n"),
 			"UTF-16":      utf16(unicode.LittleEndian, unicode.UseBOM, lines),
-			"SQL's types": strings.Replace(lines, `"email_verified":true`, `"emailVerified":1,"roles":[{}],"format":1`, 1),
+			"SQL's types": strings.Replace(lines, `"email_verified":true`, `"emailVerified":1,"roles":[{}],"format":"html"`, 1),
 		},
 	} {
 		for name, file := range files {
@@ -122,7 +122,6 @@ func TestABadRowIsNamedAndTheRestGoOn(t *testing.T) {
 			`{"username":["bob"]}`:                 "username: the value is an object",
 			`{"username":"bob","Username":"rob"}`:  "both",
 			`{"username":"bob"}`:                   "email: Enter",
-			`{"format":"long"}`:                    "not a number",
 			"{\"bio\":\"caf\xe9\"}":                "not Unicode text",
 			`{"username":"bob","":"` + long + `"}`: "longer than the limit",
 		},

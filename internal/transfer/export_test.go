@@ -1,0 +1,128 @@
+package transfer
+
+import (
+	"encoding/csv"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"roster/internal/apptest"
+	"roster/models"
+)
+
+// The property tests are seeded. Pass -rapid.seed and -rapid.checks to explore.
+func init() {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "40", "rapid.nofailfile": "true"} {
+		if err := flag.Set(name, value); err != nil {
+			panic(err)
+		}
+	}
+}
+
+// awkwardText is rich in what CSV, JSON and spreadsheets treat specially.
+func awkwardText(pieces ...string) *rapid.Generator[string] {
+	pieces = append(pieces, "=", "+", "-", "@", "＝", "'", `"`, ",", ";", " ", `\`, `\N`, "NULL", "<", "a", "1", "e\u0301", "张", "🦆")
+	return rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 12), func(parts []string) string {
+		return strings.TrimSpace(strings.Join(parts, ""))
+	})
+}
+
+// drawAccount makes its names unique with serial.
+func drawAccount(t *rapid.T, serial int) exported {
+	matching := func(pattern string) string {
+		return fmt.Sprintf(rapid.StringMatching(pattern).Draw(t, "text"), serial)
+	}
+	millis := rapid.Int64Range(time.Date(1900, 1, 1, 0, 0, 0, 0, time.UTC).UnixMilli(), time.Date(9999, 12, 31, 0, 0, 0, 0, time.UTC).UnixMilli())
+	return newExported(models.Account{
+		ID:            matching(`[A-Za-z0-9_-]{0,50}-%d`),
+		Username:      matching(`([A-Za-zÉéＡ]{1,8}|[张伟]{1,3}|[Яя]{1,3}|007)[_.-]%d`),
+		Email:         matching(`[=+'A-Za-z-]{1,4}%d@(Example\.com|bücher\.example)`),
+		PasswordHash:  rapid.SampledFrom([]string{"", argon2Hash, "{bcrypt}$2a$10$" + strings.Repeat("./a", 18)[:53]}).Draw(t, "hash"),
+		EmailVerified: rapid.Bool().Draw(t, "verified"),
+		Disabled:      rapid.Bool().Draw(t, "disabled"),
+		CreatedAt:     time.UnixMilli(millis.Draw(t, "created")),
+	}, models.Profile{
+		DisplayName: awkwardText().Draw(t, "display name"),
+		Bio:         awkwardText("\n", "\t", "\u2028").Draw(t, "bio"),
+		Website:     rapid.SampledFrom([]string{"", "https://example.com/?a=1&b=;=2"}).Draw(t, "website"),
+	})
+}
+
+// Each check adds accounts to one installation, and moves them on to two that have none of them.
+func TestExportThenImportGivesTheSameAccounts(t *testing.T) {
+	onBothStores(t, func(t *testing.T, source *apptest.Instance) {
+		copies := map[Format]*apptest.Instance{CSV: apptest.Start(t, apptest.Embedded(t)), JSONLines: apptest.Start(t, apptest.Embedded(t))}
+		want := map[string]exported{}
+		rapid.Check(t, func(t *rapid.T) {
+			added := map[string]exported{}
+			var file strings.Builder
+			for i := range rapid.IntRange(0, 4).Draw(t, "accounts") {
+				account := drawAccount(t, len(want)+i)
+				added[account.ID] = account
+				if err := json.NewEncoder(&file).Encode(account); err != nil {
+					t.Fatal(err)
+				}
+			}
+			maps.Copy(want, added)
+			if report := mustImport(t, importerFor(source, JSONLines), file.String()); len(report) > 1 {
+				t.Fatal(report)
+			}
+
+			original := mustExport(t, source, JSONLines)
+			ids := slices.Sorted(maps.Keys(want))
+			lines := slices.Collect(strings.Lines(original))
+			if len(lines) != len(ids) {
+				t.Fatalf("%d lines for %d accounts", len(lines), len(ids))
+			}
+			for i, line := range lines {
+				var got exported
+				if err := json.Unmarshal([]byte(line), &got); err != nil || got != want[ids[i]] {
+					t.Fatalf("exported %s, want %+v (%v)", line, want[ids[i]], err)
+				}
+			}
+			for format, target := range copies {
+				report := mustImport(t, importerFor(target, format), mustExport(t, source, format))
+				if again := mustExport(t, target, JSONLines); len(report) > 1 || again != original {
+					t.Fatalf("through %s: %q\n%s\nwant\n%s", format, report, again, original)
+				}
+			}
+		})
+	})
+}
+
+func TestNoCellOfACSVExportIsAFormula(t *testing.T) {
+	site := apptest.Start(t, apptest.Embedded(t))
+	mustImport(t, importerFor(site, JSONLines),
+		`{"id":"-1","username":"ann","email":"+ann@example.com","display_name":"=1+1","bio":"@x;=2\t-3\n+4"}`)
+	file := mustExport(t, site, CSV)
+	for _, separator := range ",;\t" {
+		table := csv.NewReader(strings.NewReader(file))
+		table.Comma, table.LazyQuotes, table.FieldsPerRecord = separator, true, -1
+		rows, err := table.ReadAll()
+		if err != nil || len(rows) < 2 {
+			t.Fatalf("%q: %v", rows, err)
+		}
+		for _, cell := range slices.Concat(rows...) {
+			if strings.IndexAny(cell, "=+-@") == 0 {
+				t.Errorf("split at %q, the cell %q is a formula", separator, cell)
+			}
+		}
+	}
+}
+
+func TestGuardingFormulasLosesNothing(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		for _, text := range rapid.SliceOfN(awkwardText("\n", "\t", "'=", "'"), 20, 20).Draw(t, "texts") {
+			if got := unguardFormulas(guardFormulas(text)); got != text {
+				t.Fatalf("%q became %q", text, got)
+			}
+		}
+	})
+}
