@@ -4,11 +4,48 @@ linters:
   default: standard
   enable:
     - bodyclose
+    - depguard
     - errorlint
     - misspell
     - nolintlint
     - unconvert
   settings:
+    # Imports run down the layout table in docs/design.md, never up.
+    depguard:
+      rules:
+        leaves:
+          files: ["${base-path}/models/*.go", "${base-path}/locks/*.go", "${base-path}/migrations/*.go", "${base-path}/templates/*.go", "!$test"]
+          <<: &only-what-is-allowed
+            list-mode: lax
+            deny: [{ pkg: roster/, desc: see the layout in docs/design.md }]
+        handlers:
+          files: ["${base-path}/handlers/*.go", "!$test"]
+          allow: [roster/internal/accounts, roster/internal/profiles, roster/models, roster/templates]
+          <<: *only-what-is-allowed
+        transfer:
+          files: ["${base-path}/internal/transfer/*.go", "!$test"]
+          allow: [roster/internal/accounts, roster/models]
+          <<: *only-what-is-allowed
+        profiles:
+          files: ["${base-path}/internal/profiles/*.go", "!$test"]
+          allow: [roster/internal/cache, roster/models]
+          <<: *only-what-is-allowed
+        accounts:
+          files: ["${base-path}/internal/accounts/*.go", "!$test"]
+          allow: [roster/store$, roster/locks, roster/internal/password, roster/internal/mail, roster/internal/limits, roster/models]
+          <<: *only-what-is-allowed
+        backup:
+          files: ["${base-path}/store/backup/*.go", "!$test"]
+          allow: [roster/store$, roster/locks, roster/models, roster/migrations]
+          <<: *only-what-is-allowed
+        on-models:
+          files: ["${base-path}/store/*.go", "${base-path}/internal/password/*.go", "${base-path}/internal/mail/*.go", "${base-path}/internal/limits/*.go", "!$test"]
+          allow: [roster/models]
+          <<: *only-what-is-allowed
+        cache:
+          files: ["${base-path}/internal/cache/*.go", "!$test"]
+          allow: [roster/locks]
+          <<: *only-what-is-allowed
     nolintlint:
       require-explanation: true
       require-specific: true
