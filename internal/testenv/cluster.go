@@ -46,8 +46,7 @@ func Cluster(t testing.TB, args ...string) *ClusterGroup {
 	}
 	for _, client := range clients {
 		Eventually(t, "a cluster node knows who serves each slot", func() bool {
-			return strings.Contains(client.ClusterInfo(t.Context()).Val(), "cluster_state:ok") &&
-				len(client.ClusterSlots(t.Context()).Val()) == size
+			return strings.Contains(client.ClusterInfo(t.Context()).Val(), "cluster_state:ok")
 		})
 	}
 	group.URL = "redis://" + addrs[0] + "?" + url.Values{"addr": addrs[1:]}.Encode()

@@ -27,7 +27,7 @@ func TestSentinelGroupFailsOver(t *testing.T) {
 
 	testenv.Eventually(t, "a replica is promoted", func() bool { return group.Primary(t) != old })
 	testenv.Eventually(t, "the client finds the new primary", func() bool {
-		return client.GetSet(t.Context(), "name", "ann").Val() == "ann"
+		return client.Del(t.Context(), "name").Val() == 1
 	})
 }
 
