@@ -1,23 +1,31 @@
 package handlers
 
 import (
+	"context"
+	"time"
+
 	"github.com/gin-gonic/gin"
 
 	"roster/internal/accounts"
 	"roster/models"
 )
 
+// profileWait keeps a MySQL that hangs from holding up the whole account page.
+const profileWait = 3 * time.Second
+
 // accountView leaves out a part whose store is down, so that the rest still works.
 func (s *server) accountView(c *gin.Context, session accounts.SignedIn) *view {
 	ctx, account := c.Request.Context(), session.Account
 	v := &view{Path: "/account", Account: account}
-	if stored, err := s.Profiles.Load(ctx, []string{account.ID}); err != nil {
-		_ = c.Error(err)
+	limited, cancel := context.WithTimeout(ctx, profileWait)
+	defer cancel()
+	if stored, err := s.Profiles.Load(limited, []string{account.ID}); err != nil {
+		_ = logFailure(c, err)
 	} else {
 		v.Profile = new(toPublicProfile(account, stored[account.ID]))
 	}
 	if sessions, err := s.Accounts.Sessions(ctx, session); err != nil {
-		_ = c.Error(err)
+		_ = logFailure(c, err)
 	} else {
 		v.Sessions = sessions
 	}

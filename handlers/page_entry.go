@@ -51,7 +51,7 @@ func (s *server) submitSignUp(c *gin.Context) error {
 func (s *server) startSession(c *gin.Context, caller accounts.Caller, account models.Account) bool {
 	session, err := s.Accounts.StartSession(c.Request.Context(), caller, account)
 	if err != nil {
-		_ = c.Error(err)
+		_ = logFailure(c, err)
 		return false
 	}
 	s.keepSession(c, session)

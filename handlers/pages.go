@@ -110,7 +110,7 @@ func (s *server) refuse(c *gin.Context, name string, v *view, err error) error {
 
 func (s *server) failPage(c *gin.Context, err error) {
 	pageHeaders(c)
-	v := &view{Failure: noteFailure(c, err), RequestID: c.Writer.Header().Get(requestIDHeader)}
+	v := &view{Failure: noteFailure(c, err), Route: c.FullPath(), RequestID: c.Writer.Header().Get(requestIDHeader)}
 	if c.Request.Method == http.MethodGet {
 		v.Path = localPath(c.Request.URL.EscapedPath())
 		v.Next, v.Token = nextPath(c), linkToken(c)

@@ -48,14 +48,20 @@ func classify(err error) *models.Error {
 	return &models.Error{Code: codeInternal, Detail: "Something went wrong on the server.", Cause: err}
 }
 
-// noteFailure keeps err for the request's log line, and sets the status and
-// headers that go with it. The body is left to the caller.
-func noteFailure(c *gin.Context, err error) *models.Error {
+// logFailure keeps err for the request's log line.
+func logFailure(c *gin.Context, err error) *models.Error {
 	failure := classify(err)
 	if errors.Is(err, context.Canceled) && c.Request.Context().Err() != nil {
 		failure = &models.Error{Code: codeAbandoned, Detail: "The connection closed before the answer was ready."}
 	}
 	_ = c.Error(failure) // it returns its argument
+	return failure
+}
+
+// noteFailure logs err, and sets the status and headers that go with it. The
+// body is left to the caller.
+func noteFailure(c *gin.Context, err error) *models.Error {
+	failure := logFailure(c, err)
 	status := statuses[failure.Code]
 	c.Status(status)
 	switch status {

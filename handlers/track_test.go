@@ -1,6 +1,7 @@
 package handlers_test
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -97,6 +98,20 @@ func TestPanicIsLoggedObservedAndHidden(t *testing.T) {
 	}
 }
 
+func TestClientThatLeftIsNotAnOutage(t *testing.T) {
+	t.Parallel()
+	log := &logRecorder{}
+	handler, err := apptest.StartLogging(t, apptest.Embedded(t), log.logger()).Handler()
+	must(t, err)
+	gone, leave := context.WithCancel(t.Context())
+	leave()
+
+	handler.ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(gone, "GET", "/api/v1/usernames/ann", nil))
+	if !strings.Contains(log.text(), `"status":499`) || strings.Contains(log.text(), `"cause"`) {
+		t.Errorf("the log reads:\n%s", log.text())
+	}
+}
+
 func TestOnlyAPlainRequestIDIsKept(t *testing.T) {
 	t.Parallel()
 	stranger := visit(t, apptest.Start(t, apptest.Embedded(t)).URL)
@@ -134,7 +149,7 @@ func TestClientAddressComesOnlyThroughTrustedProxies(t *testing.T) {
 		for _, line := range test.forwardedFor {
 			client = client.with("X-Forwarded-For", line)
 		}
-		client.signUp(fmt.Sprint("user", i)).get("/account").is(http.StatusOK, " "+test.want+" · ")
+		client.signUp(fmt.Sprint("user", i)).get("/account").is(http.StatusOK, " "+test.want+" ")
 	}
 }
 

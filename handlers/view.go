@@ -25,8 +25,9 @@ type view struct {
 	Profile  *publicProfile
 	Sessions []models.Session
 
-	Failure   *models.Error
-	RequestID string
+	Failure *models.Error
+	// Route and RequestID are those of the request that the error page answers.
+	Route, RequestID string
 	// submitted names the refused form, on a page that has several.
 	submitted string
 	typed     url.Values
