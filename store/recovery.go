@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"time"
 
 	"roster/models"
@@ -63,6 +64,20 @@ func (r *Recovery) mark(ctx context.Context, fieldsAndValues ...any) error {
 func (r *Recovery) Lease(ctx context.Context, lease time.Duration) error {
 	_, err := r.store.run(ctx, leaseScript, []string{stateKey}, r.token, lease.Milliseconds())
 	return err
+}
+
+// ProvePrimary fails if writes must reach a replica, and none follows this
+// server. A primary that has been replaced, and does not know it yet, has none.
+func (r *Recovery) ProvePrimary(ctx context.Context) error {
+	if !r.store.awaitReplica {
+		return nil
+	}
+	r.step++
+	result, unreplicated := r.store.runAndReplicate(ctx, markScript, []string{stateKey}, []any{"epoch", r.Marks.Epoch, r.token, r.step})
+	if err := errors.Join(result.Err(), unreplicated); err != nil {
+		return refusal(err)
+	}
+	return nil
 }
 
 // StartEpoch records the epoch that the backup has already been raised to.

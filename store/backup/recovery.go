@@ -36,6 +36,9 @@ func (b *Backup) recover(ctx context.Context) error {
 	defer holdLease(ctx, recovery)()
 
 	start := time.Now()
+	if err := b.yieldToSuccessor(ctx, recovery); err != nil {
+		return err
+	}
 	c, err := b.startEpoch(ctx, recovery)
 	if err != nil {
 		return err
@@ -73,6 +76,16 @@ func holdLease(ctx context.Context, recovery *store.Recovery) (release func()) {
 		close(done)
 		renewer.Wait()
 	}
+}
+
+// yieldToSuccessor keeps a replaced primary from taking the backup over again,
+// which would make its successor drop acknowledged writes as a dead branch.
+func (b *Backup) yieldToSuccessor(ctx context.Context, recovery *store.Recovery) error {
+	c, err := b.readControl(ctx)
+	if epoch := recovery.Marks.Epoch; err != nil || epoch == 0 || epoch >= c.Epoch {
+		return err
+	}
+	return recovery.ProvePrimary(ctx)
 }
 
 // startEpoch raises the epoch above both stores'. MySQL goes first: from then on

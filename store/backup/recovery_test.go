@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"roster/internal/testenv"
+	"roster/locks"
 	"roster/models"
 	"roster/store"
 )
@@ -142,6 +143,29 @@ func TestWorkerThatWakesAfterAFailoverWritesNothing(t *testing.T) {
 	r.check(r.heal(t.Context(), err))
 	r.check(r.record.Ready(t.Context())) // the late worker must not cause another recovery
 	r.wantExactly(second)
+}
+
+func TestReplacedPrimaryLeavesTheBackupToItsSuccessor(t *testing.T) {
+	old := realRig(t)
+	ann := old.register("ann")
+	old.settle()
+
+	successor := old
+	successor.server = testenv.Redis(t)
+	successor.redis = testenv.RedisClient(t, successor.server)
+	successor.Backup = New(old.db, store.New(successor.redis, false), old.log)
+	successor.locker = locks.New(successor.redis, store.LockPrefix, time.Minute)
+	successor.load(old.snapshot())
+	successor.restore()
+	bob := successor.register("bob")
+
+	old.register("unconfirmed")
+	if err := New(old.db, store.New(old.redis, true), old.log).Restore(t.Context()); err == nil {
+		t.Error("a primary with no replica took the backup back")
+	}
+	old.wantUnready()
+	successor.restore()
+	successor.wantExactly(ann, bob)
 }
 
 // losses sets up each kind of recovery, and returns what it must end with.
