@@ -51,7 +51,7 @@ func TestSaveRacingADeletionLeavesNoRow(t *testing.T) {
 			tx := s.db.Begin()
 			must(t, errors.Join(putAccount(tx, "ann", true), deleteProfile(tx, "ann")))
 			writer := saveLater(t, s.one, "ann", "hello")
-			s.awaitBlocked(t, "ann", writer)
+			s.awaitBlocked(t, writer)
 			must(t, tx.Commit().Error)
 			expectFailure(t, <-writer, models.CodeNotFound, false)
 		},
@@ -60,7 +60,7 @@ func TestSaveRacingADeletionLeavesNoRow(t *testing.T) {
 			writer := saveLater(t, s.one, "ann", "hello")
 			<-checked
 			deletion := later(func() error { return tombstone(s.db, "ann") })
-			s.awaitBlocked(t, "ann", deletion)
+			s.awaitBlocked(t, deletion)
 			commit()
 			must(t, errors.Join(<-writer, <-deletion))
 		},
@@ -71,7 +71,7 @@ func TestSaveRacingADeletionLeavesNoRow(t *testing.T) {
 			}
 			must(t, putAccount(tx, "ann", true))
 			writer := saveLater(t, s.one, "ann", "hello")
-			s.awaitBlocked(t, tombstoneCheck, writer)
+			s.awaitBlocked(t, writer)
 			must(t, errors.Join(deleteProfile(tx, "ann"), tx.Commit().Error))
 			expectFailure(t, <-writer, models.CodeNotFound, false)
 		},
@@ -81,8 +81,7 @@ func TestSaveRacingADeletionLeavesNoRow(t *testing.T) {
 		for account, backedUp := range map[string]bool{"backed up": true, "not yet backed up": false} {
 			for name, schedule := range schedules {
 				t.Run(isolation+"/"+account+"/"+name, func(t *testing.T) {
-					// With the values in the text of a statement, awaitBlocked can see them.
-					dsn := testenv.Database(t) + "?interpolateParams=true"
+					dsn := testenv.Database(t)
 					admin := siteOn(t, dsn, server, patient()).db
 					must(t, admin.Exec("SET GLOBAL TRANSACTION ISOLATION LEVEL "+isolation).Error)
 					defer admin.Exec("SET GLOBAL TRANSACTION ISOLATION LEVEL REPEATABLE READ")

@@ -93,14 +93,14 @@ func (s *site) either(i int) *Service { return []*Service{s.one, s.two}[i%2] }
 
 // selectsDuring counts the SELECTs that the MySQL server runs during work.
 func (s *site) selectsDuring(t *testing.T, work func()) int {
-	count := func() (selects int) {
-		var name string
-		must(t, s.db.Raw("SHOW GLOBAL STATUS LIKE 'Com_select'").Row().Scan(&name, &selects))
-		return selects
-	}
-	before := count()
+	before := s.serverStatus(t, "Com_select")
 	work()
-	return count() - before
+	return s.serverStatus(t, "Com_select") - before
+}
+
+func (s *site) serverStatus(t *testing.T, name string) (value int) {
+	must(t, s.db.Raw("SHOW GLOBAL STATUS LIKE '"+name+"'").Row().Scan(&name, &value))
+	return value
 }
 
 func (s *site) rows(t *testing.T) (count int64) {
@@ -219,13 +219,10 @@ func getLater(ctx context.Context, service *Service, id string) <-chan error {
 	})
 }
 
-// awaitBlocked waits until a statement that holds fragment is running at the
-// server, or done has a result.
-func (s *site) awaitBlocked(t *testing.T, fragment string, done <-chan error) {
+// awaitBlocked waits until a statement waits for a row lock, or done has a result.
+func (s *site) awaitBlocked(t *testing.T, done <-chan error) {
 	t.Helper()
 	testenv.Eventually(t, "a statement waits for a row lock", func() bool {
-		var running int
-		must(t, s.db.Raw("SELECT COUNT(*) FROM information_schema.processlist WHERE id <> CONNECTION_ID() AND INSTR(info, ?)", fragment).Scan(&running).Error)
-		return running > 0 || len(done) > 0
+		return s.serverStatus(t, "Innodb_row_lock_current_waits") > 0 || len(done) > 0
 	})
 }

@@ -81,7 +81,7 @@ func TestRebuildWaitsForAnUncommittedProfile(t *testing.T) {
 	writer := saveLater(t, s.two, "ann", "hello")
 	<-announced // to no filter, as there is none yet
 	rebuild := getLater(t.Context(), s.one, "nobody")
-	s.awaitBlocked(t, "ORDER BY account_id", rebuild)
+	s.awaitBlocked(t, rebuild)
 	commit()
 	must(t, errors.Join(<-writer, <-rebuild))
 	s.awaitFilter(t)

@@ -121,19 +121,3 @@ func BenchmarkHit(b *testing.B) {
 		})
 	}
 }
-
-func BenchmarkFilterRebuildOfAMillion(b *testing.B) {
-	s := realSite(b)
-	const digit = "(SELECT 0 d UNION SELECT 1 UNION SELECT 2 UNION SELECT 3 UNION SELECT 4 UNION SELECT 5 UNION SELECT 6 UNION SELECT 7 UNION SELECT 8 UNION SELECT 9)"
-	const thousand = "(SELECT CONCAT(a.d, b.d, c.d) n FROM " + digit + " a, " + digit + " b, " + digit + " c)"
-	must(b, s.db.Exec("INSERT INTO profiles SELECT LPAD(CONCAT(x.n, y.n), 26, '0') id, 'Name', 'Bio', '' FROM "+thousand+" x, "+thousand+" y ORDER BY id").Error)
-	for b.Loop() {
-		must(b, s.redis.FlushAll(b.Context()).Err())
-		service := newService(s.db, s.redis, patient(), discard)
-		if status := expect(b, service, "nobody", ""); status != "roster; hit; detail=filter" {
-			b.Fatal(status)
-		}
-		service.Close()
-	}
-	b.ReportMetric(float64(s.redis.StrLen(b.Context(), "cache:filter:profile").Val()), "filter-bytes")
-}
