@@ -35,10 +35,7 @@ var (
 
 // parseDate reads a time without a zone as UTC.
 func parseDate(text string, order DateOrder) (time.Time, error) {
-	moment, err := time.Parse(time.RFC3339, text)
-	if err != nil {
-		moment, err = parseSpelling(strings.ToUpper(strings.Join(strings.Fields(text), " ")), order)
-	}
+	moment, err := parseSpelling(text, order)
 	moment = moment.UTC().Truncate(time.Millisecond)
 	if err == nil && (moment.Year() < 1900 || moment.Year() > 9999) {
 		err = errDateRange
@@ -50,6 +47,13 @@ func parseDate(text string, order DateOrder) (time.Time, error) {
 }
 
 func parseSpelling(text string, order DateOrder) (time.Time, error) {
+	// What Roster and the databases write takes the short way.
+	for _, layout := range []string{time.RFC3339, time.DateTime, time.DateTime + "-07"} {
+		if moment, err := time.Parse(layout, text); err == nil {
+			return moment, nil
+		}
+	}
+	text = strings.ToUpper(strings.Join(strings.Fields(text), " "))
 	if parts := unixTime.FindStringSubmatch(text); parts != nil {
 		seconds, fraction := parts[1]+parts[3], parts[2]+parts[4]
 		millis, err := strconv.ParseInt(seconds+(fraction + "000")[:3], 10, 64)

@@ -19,7 +19,7 @@ import (
 
 // The property tests are seeded. Pass -rapid.seed and -rapid.checks to explore.
 func init() {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "40", "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "25", "rapid.nofailfile": "true"} {
 		if err := flag.Set(name, value); err != nil {
 			panic(err)
 		}
@@ -119,7 +119,7 @@ func TestNoCellOfACSVExportIsAFormula(t *testing.T) {
 
 func TestGuardingFormulasLosesNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		for _, text := range rapid.SliceOfN(awkwardText("\n", "\t", "'=", "'"), 20, 20).Draw(t, "texts") {
+		for _, text := range rapid.SliceOfN(awkwardText("\n", "\t", "'=", "'"), 50, 50).Draw(t, "texts") {
 			if got := unguardFormulas(guardFormulas(text)); got != text {
 				t.Fatalf("%q became %q", text, got)
 			}

@@ -3,6 +3,7 @@ package transfer
 import (
 	"regexp"
 	"strings"
+	"unicode/utf8"
 )
 
 // A spreadsheet runs a cell that starts with one of formulaSigns, unless an
@@ -20,6 +21,10 @@ var (
 )
 
 func guardFormulas(field string) string {
+	// Most fields are names, hashes and dates, and need no search.
+	if first, _ := utf8.DecodeRuneInString(field); !strings.ContainsRune(formulaSigns+"' ", first) && !strings.ContainsAny(field, ";\t\n") {
+		return field
+	}
 	return formula.ReplaceAllString(field, "$1'$2")
 }
 

@@ -22,8 +22,9 @@ var (
 type jsonlReader struct {
 	lines *lineReader
 	note  func(string)
-	// started is true once an object has been read.
-	started bool
+	// keys are those of the last object, which most lines share, and columns their layout.
+	keys    []string
+	columns layout
 }
 
 func (r *jsonlReader) next() (row, error) {
@@ -52,7 +53,7 @@ func (r *jsonlReader) decode(text string) (record, error) {
 	if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
 		return record{}, errNotText
 	}
-	if !r.started && text[0] == '[' {
+	if r.keys == nil && text[0] == '[' {
 		return record{}, errJSONArray
 	}
 	var object map[string]json.RawMessage
@@ -68,25 +69,35 @@ func (r *jsonlReader) decode(text string) (record, error) {
 	}
 	delete(object, formatKey)
 
-	keys := slices.Sorted(maps.Keys(object))
-	columns, err := findColumns(keys)
-	if err != nil {
+	if err := r.adoptKeys(object); err != nil {
 		return record{}, err
 	}
-	if !r.started {
-		r.started = true
-		columns.noteIgnored(keys, r.note)
-	}
 	var values record
-	for c, place := range columns {
+	for c, place := range r.columns {
 		if place == absent {
 			continue
 		}
-		if values[c], err = scalar(object[keys[place]]); err != nil {
+		if values[c], err = scalar(object[r.keys[place]]); err != nil {
 			return record{}, fmt.Errorf("%s: %w", columnNames[c], err)
 		}
 	}
 	return values, nil
+}
+
+func (r *jsonlReader) adoptKeys(object map[string]json.RawMessage) error {
+	keys := slices.Sorted(maps.Keys(object))
+	if r.keys != nil && slices.Equal(keys, r.keys) {
+		return nil
+	}
+	columns, err := findColumns(keys)
+	if err != nil {
+		return err
+	}
+	if r.keys == nil {
+		columns.noteIgnored(keys, r.note)
+	}
+	r.keys, r.columns = keys, columns
+	return nil
 }
 
 // isNewer is false for a format that is missing or no number: Roster did not write that line.
