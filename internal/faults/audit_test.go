@@ -1,0 +1,136 @@
+//go:build linux
+
+package faults
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/anishathalye/porcupine"
+
+	"roster/internal/password"
+	"roster/models"
+)
+
+const checkWithin = time.Minute
+
+// checkBackupIsUnique is safe under traffic. It runs after every fault, because
+// a later refill would wipe out the evidence.
+func (r *rig) checkBackupIsUnique() {
+	r.t.Helper()
+	for _, column := range []string{"username_key", "email_key"} {
+		var twice string
+		must(r.t, r.db.QueryRow(fmt.Sprintf(`SELECT COALESCE(GROUP_CONCAT(%[1]s), '') FROM
+			(SELECT %[1]s FROM accounts WHERE NOT deleted GROUP BY %[1]s HAVING COUNT(*) > 1) AS twice`, column)).Scan(&twice))
+		if twice != "" {
+			r.t.Fatalf("two live rows in MySQL have the same %s: %s", column, twice)
+		}
+	}
+}
+
+// stored is what both stores must agree on.
+type stored struct{ id, email, hash string }
+
+// auditStores compares the stores, and ends each pool's history with what they
+// hold. The clients must have stopped.
+func (r *rig) auditStores() {
+	r.awaitHealed()
+	r.checkBackupIsUnique()
+	inRedis, inMySQL := r.accountsInRedis(), r.accountsInMySQL()
+	if !maps.Equal(inRedis, inMySQL) {
+		r.t.Errorf("Redis (%d accounts) and MySQL (%d) differ", len(inRedis), len(inMySQL))
+	}
+	for _, p := range r.pools {
+		o := operation{action: audit}
+		for name := range poolNames {
+			if found, exists := inRedis[p.name(name)]; exists {
+				o.seen[name] = r.recognise(p, name, found)
+			}
+		}
+		p.record(clients, o, r.now(), r.now())
+	}
+	if output, err := command(r.t, append([]string{"verify"}, r.storeFlags...)...).CombinedOutput(); err != nil {
+		r.t.Errorf("roster verify: %v\n%s", err, output)
+	}
+}
+
+func (r *rig) accountsInRedis() map[string]stored {
+	found, owners := map[string]stored{}, map[string]string{}
+	must(r.t, r.record.ScanNames(r.t.Context(), func(names []string) error {
+		accounts, err := r.record.Accounts(r.t.Context(), names...)
+		for _, a := range slices.DeleteFunc(accounts, func(a *models.Account) bool { return a == nil }) {
+			if owner, held := owners[a.EmailKey]; held && owner != a.UsernameKey {
+				r.t.Errorf("in Redis, %s and %s both have %s", owner, a.UsernameKey, a.EmailKey)
+			}
+			found[a.UsernameKey], owners[a.EmailKey] = stored{a.ID, a.EmailKey, a.PasswordHash}, a.UsernameKey
+		}
+		return err
+	}))
+	return found
+}
+
+func (r *rig) accountsInMySQL() map[string]stored {
+	rows, err := r.db.Query("SELECT username_key, id, email_key, password_hash FROM accounts WHERE NOT deleted")
+	must(r.t, err)
+	defer rows.Close()
+	found := map[string]stored{}
+	for rows.Next() {
+		var name string
+		var s stored
+		must(r.t, rows.Scan(&name, &s.id, &s.email, &s.hash))
+		found[name] = s
+	}
+	must(r.t, rows.Err())
+	return found
+}
+
+// recognise finds out which of the passwords that clients sent a hash is of.
+func (r *rig) recognise(p *pool, name int, found stored) account {
+	hasher := password.NewHasher(password.Params{MemoryKiB: 8, Time: 1})
+	_, email, ours := p.identify(p.name(name), found.email)
+	for _, number := range slices.Backward(p.passwords[name]) {
+		match, err := hasher.Verify(r.t.Context(), passwordText(number), found.hash)
+		must(r.t, err)
+		if match.OK && ours {
+			return account{number, email}
+		}
+	}
+	r.t.Errorf("%s has an email or a password that no accepted request gave it", p.name(name))
+	return account{}
+}
+
+// checkHistories stops at the first pool that fails. A check that runs out of time fails too.
+func (r *rig) checkHistories(seenMayBeLost bool) {
+	m, start := model(seenMayBeLost), time.Now()
+	for _, p := range r.pools {
+		result, info := porcupine.CheckOperationsVerbose(m, p.history, checkWithin)
+		if result == porcupine.Ok {
+			continue
+		}
+		path := filepath.Join(r.t.ArtifactDir(), fmt.Sprintf("pool-%d.html", p.number))
+		r.t.Errorf("pool %d: Porcupine's verdict on %d operations is %s%s\nWith -artifacts, %s is kept.",
+			p.number, len(p.history), result, firstUnexplained(p.history, info), path)
+		must(r.t, porcupine.VisualizePath(m, info, path))
+		return
+	}
+	r.t.Logf("Porcupine accepted the histories of %d pools in %v", len(r.pools), time.Since(start).Round(time.Millisecond))
+}
+
+// firstUnexplained names the first answer that the longest valid order leaves out.
+func firstUnexplained(history []porcupine.Operation, info porcupine.LinearizationInfo) string {
+	var longest []int
+	for _, order := range slices.Concat(info.PartialLinearizations()...) {
+		if len(order) > len(longest) {
+			longest = order
+		}
+	}
+	for i, o := range history {
+		if !slices.Contains(longest, i) && o.Input.(operation).outcome != unknown {
+			return fmt.Sprintf("; nothing explains %v, at %v", o.Input, time.Duration(o.Return).Round(time.Millisecond))
+		}
+	}
+	return ""
+}

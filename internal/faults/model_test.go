@@ -1,0 +1,209 @@
+//go:build linux
+
+package faults
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/anishathalye/porcupine"
+)
+
+// A pool is small, so that clients collide all the time.
+const poolNames, poolEmails = 2, 3
+
+// account has password 0 if the name is free. No password is set twice, so it
+// also tells one owner of a name from the next.
+type account struct{ password, email int }
+
+// world is what a pool's names hold at one instant.
+type world [poolNames]account
+
+func (w world) holder(email int) int {
+	return slices.IndexFunc(w[:], func(a account) bool { return a.password != 0 && a.email == email })
+}
+
+type action string
+
+const (
+	signUp         action = "sign-up"
+	checkName      action = "name check"
+	signIn         action = "sign-in"
+	signInByEmail  action = "sign-in by email"
+	changePassword action = "password change"
+	requestEmail   action = "email request"
+	confirmEmail   action = "email change"
+	deleteAccount  action = "deletion"
+	audit          action = "audit"
+)
+
+var (
+	writes  = []action{signUp, changePassword, confirmEmail, deleteAccount}
+	actions = append([]action{checkName, signIn, signInByEmail, requestEmail}, writes...)
+)
+
+type outcome string
+
+const (
+	succeeded     outcome = "ok"
+	nameTaken     outcome = "name taken"
+	emailTaken    outcome = "email taken"
+	wrongPassword outcome = "wrong password"
+	// lapsed is a session or link that no longer works. Neither is backed up, so
+	// this says nothing about the account.
+	lapsed outcome = "lapsed"
+	// unknown is a 503, a timeout or a broken connection.
+	unknown outcome = "unknown"
+	// unsent is a connection that was refused.
+	unsent outcome = "unsent"
+)
+
+// operation is a request and its answer. Names and emails are indexes into a pool.
+type operation struct {
+	action                             action
+	name, email, password, newPassword int
+	outcome                            outcome
+	// seen is what an audit found.
+	seen world
+}
+
+func (o operation) String() string {
+	if o.action == audit {
+		return fmt.Sprint("audit: ", o.seen)
+	}
+	return fmt.Sprintf("%s(name %d, email %d, password %d, new %d): %s", o.action, o.name, o.email, o.password, o.newPassword, o.outcome)
+}
+
+func (o operation) isWrite() bool { return slices.Contains(writes, o.action) }
+
+// apply returns the world after a write, and whether the write is allowed in w.
+func (o operation) apply(w world) (world, bool) {
+	mine := &w[o.name]
+	allowed := mine.password == o.password
+	switch o.action {
+	case signUp:
+		allowed = mine.password == 0 && w.holder(o.email) < 0
+		*mine = account{o.password, o.email}
+	case changePassword:
+		mine.password = o.newPassword
+	case confirmEmail:
+		allowed = allowed && w.holder(o.email) < 0
+		mine.email = o.email
+	case deleteAccount:
+		*mine = account{}
+	}
+	return w, allowed
+}
+
+// trueIn reports whether an answer that changed nothing is right in w.
+func (o operation) trueIn(w world) bool {
+	switch {
+	case o.action == audit:
+		return w == o.seen
+	case o.outcome == nameTaken:
+		return w[o.name].password != 0
+	case o.outcome == emailTaken:
+		return w.holder(o.email) >= 0
+	case o.outcome == wrongPassword && o.action == signInByEmail:
+		return !slices.Contains(w[:], account{o.password, o.email})
+	case o.outcome == wrongPassword:
+		return w[o.name].password != o.password
+	case o.action == checkName:
+		return w[o.name].password == 0
+	case o.action == requestEmail:
+		return w.holder(o.email) < 0
+	default: // a sign-in, which returned the account
+		return w[o.name] == account{o.password, o.email}
+	}
+}
+
+// model's state is the sorted set of worlds that the answers so far allow.
+//
+// A write with an unknown outcome adds the worlds in which it landed. An
+// acknowledged write leaves only those. A read rules out the worlds that
+// contradict it, unless seenMayBeLost: where Redis can lose its newest writes,
+// one that was never acknowledged may be seen, and then be gone.
+func model(seenMayBeLost bool) porcupine.Model {
+	return porcupine.Model{
+		Init: func() any { return []world{{}} },
+		Step: func(state, input, _ any) (bool, any) {
+			worlds, o := state.([]world), input.(operation)
+			var next []world
+			if o.outcome == unknown {
+				next = slices.Clone(worlds)
+			}
+			changes := o.isWrite() && (o.outcome == succeeded || o.outcome == unknown)
+			for _, w := range worlds {
+				if !changes {
+					if o.trueIn(w) {
+						next = append(next, w)
+					}
+				} else if after, allowed := o.apply(w); allowed {
+					next = append(next, after)
+				}
+			}
+			if !changes && seenMayBeLost {
+				return len(next) > 0, worlds
+			}
+			slices.SortFunc(next, compareWorlds)
+			return len(next) > 0, slices.Compact(next)
+		},
+		Equal:             func(a, b any) bool { return slices.Equal(a.([]world), b.([]world)) },
+		DescribeOperation: func(input, _ any) string { return input.(operation).String() },
+	}
+}
+
+func compareWorlds(a, b world) int {
+	return slices.CompareFunc(a[:], b[:], func(a, b account) int { return cmp.Or(a.password-b.password, a.email-b.email) })
+}
+
+// entry lets a write with an unknown outcome land at any later time.
+func entry(client int, o operation, called, returned int64) porcupine.Operation {
+	if o.outcome == unknown {
+		returned = math.MaxInt64
+	}
+	return porcupine.Operation{ClientId: client, Input: o, Call: called, Return: returned}
+}
+
+func TestModelJudgesHistories(t *testing.T) {
+	var (
+		created   = operation{action: signUp, password: 1, outcome: succeeded}
+		perhaps   = operation{action: signUp, password: 1, outcome: unknown}
+		deleted   = operation{action: deleteAccount, password: 1, outcome: succeeded}
+		available = operation{action: checkName, outcome: succeeded}
+		taken     = operation{action: checkName, outcome: nameTaken}
+		signedIn  = operation{action: signIn, password: 1, outcome: succeeded}
+		changed   = operation{action: changePassword, password: 1, newPassword: 2, outcome: succeeded}
+	)
+	for _, c := range []struct {
+		name          string
+		history       []operation
+		strict, lossy bool
+	}{
+		{"a name is used again", []operation{created, signedIn, deleted, available, {action: signUp, password: 2, outcome: succeeded}}, true, true},
+		{"an unknown write lands late", []operation{perhaps, available, taken}, true, true},
+		{"an unknown write never lands", []operation{perhaps, {action: audit}}, true, true},
+		{"an unknown write is seen and lost", []operation{perhaps, taken, available}, false, true},
+		{"a write on top of an unknown one is lost", []operation{perhaps, changed, available}, false, false},
+		{"a name is given away", []operation{created, {action: signUp, email: 1, password: 2, outcome: succeeded}}, false, false},
+		{"an email is given away", []operation{created, {action: signUp, name: 1, password: 2, outcome: succeeded}}, false, false},
+		{"a held name is available", []operation{created, available}, false, false},
+		{"the right password is wrong", []operation{created, {action: signIn, password: 1, outcome: wrongPassword}}, false, false},
+		{"an old password works", []operation{created, changed, signedIn}, false, false},
+		{"a deleted account is back", []operation{created, deleted, taken}, false, false},
+		{"the stores lack an account", []operation{created, {action: audit}}, false, false},
+	} {
+		var history []porcupine.Operation
+		for i, o := range c.history {
+			history = append(history, entry(0, o, int64(2*i), int64(2*i+1)))
+		}
+		for lossy, want := range map[bool]bool{false: c.strict, true: c.lossy} {
+			if got := porcupine.CheckOperations(model(lossy), history); got != want {
+				t.Errorf("%s, with seenMayBeLost %t: accepted is %t, want %t", c.name, lossy, got, want)
+			}
+		}
+	}
+}
