@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"io/fs"
 	"log/slog"
 
 	"github.com/alecthomas/kong"
@@ -25,6 +26,7 @@ type commandLine struct {
 	Import  importCommand  `cmd:"" help:"Add the accounts of a CSV or JSON Lines file."`
 	Export  exportCommand  `cmd:"" help:"Write every account to standard output, with its password hash."`
 	Users   usersCommand   `cmd:"" help:"Show, disable, enable or delete an account."`
+	Learn   learnCommand   `cmd:"" help:"Open the walkthrough, or run one of its experiments. It uses stores of its own."`
 	Version versionCommand `cmd:"" help:"Name this build."`
 }
 
@@ -33,11 +35,12 @@ type invocation struct {
 	config         app.Config
 	stdout, stderr io.Writer
 	log            *slog.Logger
+	walkthrough    fs.FS
 }
 
 // Run carries out a command line, and returns the exit code. Ending ctx asks the
-// command to stop.
-func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+// command to stop. walkthrough holds the files that `roster learn` serves.
+func Run(ctx context.Context, args []string, stdout, stderr io.Writer, walkthrough fs.FS) int {
 	var line commandLine
 	parser := kong.Must(&line,
 		kong.Name("roster"),
@@ -54,7 +57,7 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	}
 	// The Redis client would log each failed dial; its errors reach our own log.
 	logging.Disable()
-	if err := command.Run(invocation{line.Config, stdout, stderr, line.logger(stderr)}); err != nil {
+	if err := command.Run(invocation{line.Config, stdout, stderr, line.logger(stderr), walkthrough}); err != nil {
 		_, _ = fmt.Fprintf(stderr, "roster: %v\n", err)
 		return 1
 	}

@@ -74,6 +74,12 @@ func (r *Redis) URL() string { return "redis://:" + r.password + "@" + r.server.
 // Client returns a client that Close closes.
 func (r *Redis) Client() *redis.Client { return r.client }
 
+// FastForward shortens every TTL, as if that much time had passed.
+func (r *Redis) FastForward(by time.Duration) { r.server.FastForward(by) }
+
+// SetTime stops the clock that TIME reads at the given moment.
+func (r *Redis) SetTime(now time.Time) { r.server.SetTime(now) }
+
 // Close stops the server, and its data is gone.
 func (r *Redis) Close() {
 	close(r.stop)
