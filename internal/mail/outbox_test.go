@@ -89,6 +89,7 @@ func TestRetriesAreBounded(t *testing.T) {
 		})
 		outbox.Post(letterTo("ann@example.com"))
 		time.Sleep(time.Hour)
+		synctest.Wait()
 		wantStats(t, outbox, Stats{Failed: 1})
 		if attempts.Load() != 7 || outbox.pending != 0 || len(outbox.lastTried) != 0 {
 			t.Errorf("%d attempts, %d pending, %d recipients kept", attempts.Load(), outbox.pending, len(outbox.lastTried))
