@@ -2,7 +2,6 @@ package handlers
 
 import (
 	"net/url"
-	"strings"
 
 	"roster/models"
 )
@@ -55,12 +54,9 @@ type field struct {
 	Value, Error           string
 }
 
-// Field describes one input. A password is never sent back.
+// Field describes one input.
 func (f *form) Field(name, autocomplete, label, hint string) field {
-	input := field{ID: f.idPrefix + name, Name: name, Autocomplete: autocomplete, Label: label, Hint: hint}
-	if !strings.HasSuffix(name, "password") {
-		input.Value = f.values.Get(name)
-	}
+	input := field{ID: f.idPrefix + name, Name: name, Autocomplete: autocomplete, Label: label, Hint: hint, Value: f.values.Get(name)}
 	for _, problem := range f.Problems {
 		if problem.FieldID == input.ID {
 			input.Error = problem.Message

@@ -46,8 +46,10 @@ func TestMySQLOutageLosesNothingTyped(t *testing.T) {
 	ann := visit(t, origin).signUp("ann")
 	loadedEarlier := ann.post("/account/profile", fields{"bio": "Saved."}).leadsTo("/account")
 
-	mysql.Cut()
-	ann.get("/account").is(http.StatusOK, "can’t be loaded right now", "This device").lacks(`action="/account/profile"`)
+	for _, fail := range []func(){mysql.DropReplies, mysql.Cut} {
+		fail()
+		ann.get("/account").is(http.StatusOK, "can’t be loaded right now", "This device").lacks(`action="/account/profile"`)
+	}
 	unsaved := loadedEarlier.submit("/account/profile", fields{"display_name": "Ann Lee"}).is(http.StatusServiceUnavailable, "unavailable")
 	// Redis takes this sign-up, but its wait for the backup runs out.
 	unconfirmed := visit(t, origin).get("/signup").submit("/signup", details("bob")).is(http.StatusServiceUnavailable, "may have been saved")

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/net/html"
 
@@ -67,7 +68,8 @@ func visit(t *testing.T, origin string) *visitor {
 	jar, err := cookiejar.New(nil)
 	must(t, err)
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &visitor{t, origin, &http.Client{Jar: jar, CheckRedirect: stay, Transport: &http.Transport{DisableKeepAlives: true}}, http.Header{}}
+	client := &http.Client{Jar: jar, CheckRedirect: stay, Timeout: time.Minute, Transport: &http.Transport{DisableKeepAlives: true}}
+	return &visitor{t, origin, client, http.Header{}}
 }
 
 // with returns the same visitor, sending these names and values as headers too.
