@@ -69,7 +69,7 @@ func (s *Store) AddGrant(ctx context.Context, kind GrantKind, name string, grant
 
 // Grant returns a grant with its account. The account is nil if the grant does not hold.
 func (s *Store) Grant(ctx context.Context, kind GrantKind, name, id string) (Grant, *models.Account, error) {
-	reply, err := s.run(ctx, grantReadScript, grantKeys(kind, name), id)
+	reply, err := s.runRead(ctx, grantReadScript, grantKeys(kind, name), id)
 	if err != nil || len(reply) == 0 {
 		return Grant{}, nil, err
 	}

@@ -33,13 +33,14 @@ type Store struct {
 	view
 	client       redis.UniversalClient
 	awaitReplica bool
+	batcher      *redis.AutoPipeliner // nil unless BatchReads was called
 }
 
 // New returns the store on client. With awaitReplica, a write to an account
 // succeeds only once a replica has it.
 func New(client redis.UniversalClient, awaitReplica bool) *Store {
 	s := &Store{client: client, awaitReplica: awaitReplica}
-	s.view = view{readScript: readScript, scanScript: scanScript, run: s.run}
+	s.view = view{readScript: readScript, scanScript: scanScript, run: s.runRead}
 	return s
 }
 

@@ -27,7 +27,7 @@ type Config struct {
 	Redis       string        `group:"Stores" placeholder:"URL" help:"Redis, as redis://user:password@host:6379/0. Needs --mysql. Default: embedded."`
 	MySQL       string        `group:"Stores" name:"mysql" placeholder:"DSN" help:"MySQL, as user:password@tcp(host:3306)/database. Needs --redis."`
 	RedisMode   string        `group:"Stores" default:"single" enum:"single,sentinel,cluster" help:"single, sentinel or cluster."`
-	CacheRedis  string        `group:"Stores" placeholder:"URL" help:"A separate, evictable Redis for the profile cache. Default: the same as --redis."`
+	CacheRedis  string        `group:"Stores" placeholder:"URL" help:"A separate, evictable Redis for this installation's profile cache. Default: the same as --redis."`
 	Durability  string        `group:"Stores" default:"redis" enum:"redis,replica,backup" help:"What a write waits for: redis, replica or backup. Embedded is always backup."`
 	LockTimeout time.Duration `group:"Stores" default:"5s" help:"How long a username's lock may be held before it is taken over."`
 

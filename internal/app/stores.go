@@ -35,6 +35,9 @@ func (a *App) connectStores(ctx context.Context, serving bool) error {
 	}
 	a.closeLast(a.Redis)
 	a.Store = store.New(a.Redis, a.config.Durability == "replica")
+	if err := a.Store.BatchReads(); err != nil {
+		return err
+	}
 	a.redisName, a.cache = "Redis at "+address, a.Redis
 
 	if a.config.CacheRedis != "" {
