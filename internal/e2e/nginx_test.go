@@ -149,6 +149,7 @@ func TestNginxExample(t *testing.T) {
 	}
 	equal(t, "guarded form", string(v.visit("/save", url.Values{"a": {"1"}}).is(200).body), "/save"+identity+"a=1")
 	equal(t, "user's public page", string(v.visit("/public/a", nil).is(200).body), "/public/a[]")
+	equal(t, "public page by way of a guarded one", string(v.visit("/reports/../public/a?b=1", nil).is(200).body), "/public/a?b=1[]")
 	v.visit("/broken", nil).is(500)
 	v.visit("/_roster_check", nil).is(404)
 	for _, path := range []string{"/signup", "/forgot", "/account", "/signout", "/u/" + u.name, "/.well-known/change-password", "/verify?token=" + c.link(u.email, "/verify")} {
