@@ -3,6 +3,7 @@ package experiments
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,7 +13,7 @@ import (
 
 var avalanche = Experiment{
 	Name:     "avalanche",
-	Question: "Profiles are cached at one moment, for 10 minutes. What meets the database when they expire?",
+	Question: "Profiles are cached together, for 10 minutes. What happens when they expire?",
 	Controls: []Control{
 		{Name: "profiles", Label: "Profiles", Min: 10, Max: 200, Default: 60},
 		{Name: "jitter", Label: "Jitter: from 1 minute to", Unit: "min", Min: 1, Max: 8, Default: 5},
@@ -36,7 +37,7 @@ const (
 	readEvery   = 15 * time.Second
 )
 
-// runAvalanche reads every profile every 15 s of Redis's time, which it winds forward.
+// runAvalanche winds Redis's clock forward, and sends a wave of reads every 15 s.
 func runAvalanche(ctx context.Context, design cacheDesign, profiles int, jitter time.Duration) (Variant, error) {
 	bench, err := newCacheBench(profiles)
 	if err != nil {
@@ -78,23 +79,34 @@ func runAvalanche(ctx context.Context, design cacheDesign, profiles int, jitter 
 	}, nil
 }
 
-// readWave reads every profile at once. The database answers nothing until each
-// read has hit, reached it or joined the queue, and that moment is reported.
+// readWave reads at once every profile that is not cached. The database answers
+// nothing until each read has reached it or joined the queue, and that moment is reported.
 func readWave(ctx context.Context, bench *cacheBench, instance *cache.Cache[string], profiles int) (running, queued int, err error) {
+	cached, err := bench.redis.Keys(ctx, "*").Result()
+	if err != nil {
+		return 0, 0, err
+	}
+	var expired []string
+	for i := range profiles {
+		if !slices.Contains(cached, entryKey(profileKey(i))) {
+			expired = append(expired, profileKey(i))
+		}
+	}
+
 	tallied := newBarrier(1)
 	bench.slow = tallied.wait
 	var answered atomic.Int64
 	var readers sync.WaitGroup
 	readers.Go(func() {
-		_, err = together(ctx, profiles, func(ctx context.Context, i int) (cache.Result[string], error) {
+		_, err = together(ctx, len(expired), func(ctx context.Context, i int) (cache.Result[string], error) {
 			defer answered.Add(1)
-			return instance.Get(ctx, profileKey(i))
+			return instance.Get(ctx, expired[i])
 		})
 	})
 	until(ctx, func() bool {
 		_, running = bench.load()
 		queued = int(instance.Stats().Queued)
-		return running+queued+int(answered.Load()) >= profiles
+		return running+queued+int(answered.Load()) >= len(expired)
 	})
 	tallied.arrive()
 	readers.Wait()

@@ -15,7 +15,7 @@ import (
 
 var breakdown = Experiment{
 	Name:     "breakdown",
-	Question: "One popular profile expires, and its query takes 100 ms. How many readers run it, and who waits?",
+	Question: "A popular profile expires. Who runs its 100 ms query, and who waits?",
 	Controls: []Control{
 		{Name: "readers", Label: "Readers", Min: 4, Max: 40, Default: 18},
 		{Name: "instances", Label: "Instances", Min: 1, Max: 4, Default: 3},

@@ -47,6 +47,9 @@ type cacheBench struct {
 
 func profileKey(i int) string { return fmt.Sprint("person", i) }
 
+// entryKey is where package cache keeps a profile.
+func entryKey(key string) string { return "cache:{profile:" + key + "}" }
+
 func newCacheBench(rows int) (*cacheBench, error) {
 	server, err := embedded.StartRedis()
 	if err != nil {

@@ -18,8 +18,9 @@ type classicLock struct {
 }
 
 func (l classicLock) try(ctx context.Context) (bool, error) {
-	if won, err := l.redis.SetNX(ctx, contestedLock, l.now().UnixMilli(), 0).Result(); won || err != nil {
-		return won, err
+	setNX := redis.NewBoolCmd(ctx, "setnx", contestedLock, l.now().UnixMilli())
+	if err := l.redis.Process(ctx, setNX); err != nil || setNX.Val() {
+		return setNX.Val(), err
 	}
 	seen, err := orEmpty(l.redis.Get(ctx, contestedLock).Result())
 	if seen == "" {

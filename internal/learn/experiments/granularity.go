@@ -1,11 +1,13 @@
 package experiments
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -59,14 +61,16 @@ func runGranularity(ctx context.Context, dir string, scope lockScope, people int
 
 	start, asked := time.Now(), newBarrier(people)
 	turns, err := together(ctx, people, func(ctx context.Context, i int) (turn, error) {
-		return takeTurn(ctx, s.NewLocker(), scope.lockOf(i), work, asked, newStopwatch(start, fmt.Sprint(i+1)))
+		return takeTurn(ctx, s.NewLocker(), scope.lockOf(i), work, asked, newStopwatch(start, ""))
 	})
 	elapsed := time.Since(start)
 
 	variant := Variant{Name: scope.name}
 	var blocked int
 	var longest time.Duration
-	for _, turn := range turns {
+	slices.SortFunc(turns, func(a, b turn) int { return cmp.Compare(a.Spans[0].To, b.Spans[0].To) })
+	for i, turn := range turns {
+		turn.Name = fmt.Sprint(i + 1)
 		variant.Timeline, longest = append(variant.Timeline, turn.Lane), max(longest, turn.waited)
 		if turn.blocked {
 			blocked++
@@ -90,7 +94,7 @@ func takeTurn(ctx context.Context, locker *locks.Locker, name string, work time.
 	arrive := sync.OnceFunc(asked.arrive)
 	defer arrive()
 	began := time.Now()
-	watch.begin("waits", Idle)
+	watch.begin(waiting, Idle)
 	lock, err := locker.TryLock4Reg(stack.Watch(ctx, func(command redis.Cmder) {
 		t.blocked = t.blocked || lockReplyOf(command) == lockHeld
 		arrive()

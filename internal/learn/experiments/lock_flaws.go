@@ -49,7 +49,7 @@ func flaws(pause, skew time.Duration) []flaw {
 		{"fast-clock", func(s *stage, a, b, _ *client) {
 			a.try()
 			b.skew = skew
-			s.say(Warn, "B's clock is %v ahead", skew)
+			s.say(Warn, "B's clock is %.0f s ahead", skew.Seconds())
 			b.try()
 		}},
 		{"paused-writer", func(s *stage, a, b, _ *client) {

@@ -99,7 +99,7 @@ func (s *stage) pass(duration time.Duration) {
 
 func (s *stage) stall(c *client, duration time.Duration) {
 	s.pass(duration)
-	s.say(Warn, "%s stalls for %v", c.name, duration)
+	s.say(Warn, "%s stalls for %.0f s", c.name, duration.Seconds())
 }
 
 func (s *stage) cells() (cells []string) {
@@ -131,7 +131,9 @@ func (s *stage) observe(c *client, command redis.Cmder) {
 // describe needs the stage as it was before the command.
 func (s *stage) describe(command redis.Cmder) string {
 	switch reply := lockReplyOf(command); reply {
-	case lockAcquired, lockTookOver, lockHeld:
+	case lockHeld:
+		return "`acquire.lua` → held by " + s.setBy
+	case lockAcquired, lockTookOver:
 		return fmt.Sprintf("`acquire.lua` → %s", reply)
 	case lockReleased, lockNotMine:
 		return fmt.Sprintf("`release.lua` → %s", reply)
@@ -140,9 +142,9 @@ func (s *stage) describe(command redis.Cmder) string {
 	switch command := command.(type) {
 	case *redis.BoolCmd:
 		if command.Val() {
-			return name + " → set"
+			return name + " → 1, acquired"
 		}
-		return name + " → exists"
+		return name + " → 0, the key exists"
 	case *redis.StringCmd:
 		if command.Val() == "" {
 			return name + " → nothing"

@@ -33,6 +33,9 @@ var race = Experiment{
 const (
 	raceWon  = "201"
 	raceLost = "409"
+
+	waiting   = "waits for the lock"
+	signingUp = "checks the name and, if it is free, hashes and writes"
 )
 
 type raceDesign struct {
@@ -99,7 +102,7 @@ func checkThenWrite(ctx context.Context, s *stack.Stack, looked *barrier) (won b
 func noLock(s *stack.Stack, people, _ int) racer {
 	looked := newBarrier(people)
 	return func(ctx context.Context, _ string, _ int, watch *stopwatch) (bool, error) {
-		watch.begin("check, hash, write", Busy)
+		watch.begin(signingUp, Busy)
 		return checkThenWrite(ctx, s, looked)
 	}
 }
@@ -107,10 +110,10 @@ func noLock(s *stack.Stack, people, _ int) racer {
 func localLock(s *stack.Stack, people, instances int) racer {
 	looked, mutexes := newBarrier(min(people, instances)), make([]sync.Mutex, instances)
 	return func(ctx context.Context, _ string, instance int, watch *stopwatch) (bool, error) {
-		watch.begin("waits", Idle)
+		watch.begin(waiting, Idle)
 		mutexes[instance].Lock()
 		defer mutexes[instance].Unlock()
-		watch.begin("holds its instance's lock", Busy)
+		watch.begin(signingUp, Busy)
 		return checkThenWrite(ctx, s, looked)
 	}
 }
@@ -122,7 +125,7 @@ func distributedLock(s *stack.Stack, people, instances int) racer {
 		services[i] = s.NewInstance()
 	}
 	return func(ctx context.Context, person string, instance int, watch *stopwatch) (bool, error) {
-		watch.begin("waits", Idle)
+		watch.begin(waiting, Idle)
 		var firstLook sync.Once
 		watched := stack.Watch(ctx, func(command redis.Cmder) {
 			firstLook.Do(func() {
@@ -131,7 +134,7 @@ func distributedLock(s *stack.Stack, people, instances int) racer {
 			})
 			switch lockReplyOf(command) {
 			case lockAcquired:
-				watch.begin("holds the lock in Redis", Busy)
+				watch.begin(signingUp, Busy)
 			case lockReleased:
 				watch.stop()
 			}

@@ -35,7 +35,7 @@ const updateCache = "update-cache"
 
 var (
 	fillKey   = profileKey(0)
-	fillEntry = "cache:{profile:" + fillKey + "}"
+	fillEntry = entryKey(fillKey)
 )
 
 // fillStory follows one profile through two races, in one goroutine.

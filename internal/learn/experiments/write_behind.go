@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"strings"
 	"time"
-
-	"github.com/redis/go-redis/v9"
 
 	"roster/internal/accounts"
 	"roster/internal/learn/stack"
@@ -59,6 +56,7 @@ func runDurability(ctx context.Context, dir, level string, outage int) (Variant,
 	}
 	acknowledged, lost, err := flow.countLosses(ctx, after)
 	refused := len(flow.answers) - acknowledged
+	flow.paintLosses(lost)
 
 	summary := fmt.Sprintf("Of %d people who were told 201, %d lost their account.", acknowledged, lost)
 	switch {
@@ -92,7 +90,7 @@ func signUpThroughOutages(ctx context.Context, config stack.Config, outage int) 
 	s.StartWorker()
 	instance := s.NewInstance()
 	flow := &signUpFlow{chart: Chart{XLabel: "sign-ups so far", YLabel: "backlog", Step: 1, Series: []Series{
-		{Label: "told 201, not yet in the backup", Tone: Busy}, {Label: "told 503", Tone: Warn},
+		{Label: "told 201, not yet in the backup", Tone: Busy}, {Label: "told 503", Tone: Warn}, {Label: "told 201, and lost", Tone: Bad},
 	}}}
 
 	for _, label := range []string{"backup down", "down, then Redis lost"} {
@@ -134,7 +132,7 @@ func (f *signUpFlow) run(ctx context.Context, s *stack.Stack, instance *accounts
 			}
 		}
 		f.peak = max(f.peak, backlog)
-		f.chart.add(atRisk, backlog-atRisk)
+		f.chart.add(atRisk, backlog-atRisk, 0)
 		<-pace.C
 	}
 	return nil
@@ -162,36 +160,11 @@ func (f *signUpFlow) countLosses(ctx context.Context, config stack.Config) (ackn
 	return len(names), lost, err
 }
 
-// replicated is a real redis-server and its replica.
-type replicated struct{ primary, replica *servers.Redis }
-
-func startReplicated(ctx context.Context, dir string) (replicated, error) {
-	primary, err := servers.StartRedis(ctx, filepath.Join(dir, "primary"))
-	if err != nil {
-		return replicated{}, err
+// paintLosses recolours the part of the last outage's backlog that did not survive.
+func (f *signUpFlow) paintLosses(lost int) {
+	atRisk, gone := f.chart.Series[0].Values, f.chart.Series[2].Values
+	for i := f.chart.Bands[1].From; i < len(gone); i++ {
+		gone[i] = min(atRisk[i], lost)
+		atRisk[i] -= gone[i]
 	}
-	host, port, _ := strings.Cut(primary.Addr(), ":")
-	replica, err := servers.StartRedis(ctx, filepath.Join(dir, "replica"), "--replicaof", host, port)
-	if err != nil {
-		primary.Kill()
-		return replicated{}, err
-	}
-	client := redis.NewClient(&redis.Options{Addr: primary.Addr(), PoolSize: 1})
-	defer func() { _ = client.Close() }()
-	until(ctx, func() bool {
-		return client.Set(ctx, "probe", 1, time.Second).Err() == nil && client.Wait(ctx, 1, 50*time.Millisecond).Val() == 1
-	})
-	return replicated{primary, replica}, nil
-}
-
-func (r replicated) failOver(ctx context.Context) error {
-	r.primary.Kill()
-	client := redis.NewClient(&redis.Options{Addr: r.replica.Addr()})
-	defer func() { _ = client.Close() }()
-	return client.Do(ctx, "REPLICAOF", "NO", "ONE").Err()
-}
-
-func (r replicated) stop() {
-	r.primary.Kill()
-	r.replica.Kill()
 }

@@ -39,9 +39,14 @@ func (watchHook) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.Proce
 
 func (watchHook) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 	return func(ctx context.Context, command redis.Cmder) error {
-		// A new connection's greeting runs in this context, and is not the sender's doing.
-		err := next(context.WithValue(ctx, watcherKey{}, nil), command)
-		if see, ok := ctx.Value(watcherKey{}).(func(redis.Cmder)); ok && (err == nil || errors.Is(err, redis.Nil)) {
+		see, watched := ctx.Value(watcherKey{}).(func(redis.Cmder))
+		if !watched {
+			return next(ctx, command)
+		}
+		// On a busy machine, a deadline would change the schedule. And a new
+		// connection's greeting, which runs in this context, is not the sender's doing.
+		err := next(context.WithValue(context.WithoutCancel(ctx), watcherKey{}, nil), command)
+		if err == nil || errors.Is(err, redis.Nil) {
 			see(command)
 		}
 		return err

@@ -6,7 +6,7 @@ const pictureOf = (variant) => Object.keys(pictures).find((kind) => variant[kind
 
 function figure({ name, value }) {
   const unit = name.endsWith("_ms") ? " ms" : "";
-  const label = name.replace(/_ms$/, "").replace("sign_ups", "sign-ups").replaceAll("_", " ");
+  const label = name.replace(/_ms$/, "").replace("sign_ups", "sign-ups").replace("redis", "Redis").replaceAll("_", " ");
   return html("div", {}, html("dt", {}, label), html("dd", {}, value.toLocaleString("en") + unit));
 }
 
