@@ -37,15 +37,15 @@ func (c *client) act(random *rand.Rand) {
 		c.signIn(p, name, password)
 	case roll < 35:
 		c.send(p, operation{action: signInByEmail, email: email, password: password}, signInRequest(p.email(email), password))
-	case roll < 65 || !known:
+	case roll < 60 || !known:
 		c.signUp(p, name, email)
 	default:
 		session := c.signIn(p, name, password)
 		switch {
 		case session == "":
-		case roll < 75:
+		case roll < 69:
 			c.changePassword(p, name, password, session)
-		case roll < 90:
+		case roll < 91:
 			c.changeEmail(p, name, password, email, session)
 		default:
 			c.deleteAccount(p, name, password, session)
