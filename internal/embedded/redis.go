@@ -77,8 +77,12 @@ func (r *Redis) Client() *redis.Client { return r.client }
 // FastForward shortens every TTL, as if that much time had passed.
 func (r *Redis) FastForward(by time.Duration) { r.server.FastForward(by) }
 
-// SetTime stops the clock that TIME reads at the given moment.
-func (r *Redis) SetTime(now time.Time) { r.server.SetTime(now) }
+// SetTime stops the clock at a moment. TIME gives that moment from then on, and
+// only FastForward runs the TTLs.
+func (r *Redis) SetTime(now time.Time) {
+	r.clock.Stop()
+	r.server.SetTime(now)
+}
 
 // Close stops the server, and its data is gone.
 func (r *Redis) Close() {

@@ -76,7 +76,7 @@ func (b *Board) Wipe(ctx context.Context) error {
 		return err
 	}
 	if _, err := b.instance.CheckUsername(ctx, stack.Caller, "ann"); models.CodeOf(err) == models.CodeUnavailable {
-		b.journal.add(byRoster, `is "ann" free? 503 unavailable`)
+		b.journal.add(byRoster, "asked if a name is free, it answers 503")
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -60,6 +61,7 @@ func newCacheBench(rows int) (*cacheBench, error) {
 		server.Close()
 		return nil, err
 	}
+	server.SetTime(time.Now()) // entries expire only when an experiment says so
 	b := &cacheBench{server: server, redis: client, rows: map[string]string{}, slow: func(context.Context) {}}
 	for i := range rows {
 		b.rows[profileKey(i)] = "v1"

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"roster/internal/servers"
 	"roster/internal/testenv"
@@ -213,7 +214,7 @@ func TestSettingsAreBounded(t *testing.T) {
 	}
 }
 
-func TestACancelledRunReportsNothingAndLeavesNothing(t *testing.T) {
+func TestARunThatIsCutShortLeavesNothing(t *testing.T) {
 	temp := t.TempDir()
 	t.Setenv("TMPDIR", temp)
 	for _, experiment := range All() {
@@ -222,6 +223,10 @@ func TestACancelledRunReportsNothingAndLeavesNothing(t *testing.T) {
 		if result, err := experiment.Run(ctx, nil); err == nil {
 			t.Errorf("%s reported %d variants", experiment.Name, len(result.Variants))
 		}
+		// Wherever this one is interrupted, it must not hang or panic.
+		ctx, cancel = context.WithTimeout(t.Context(), 200*time.Millisecond)
+		_, _ = experiment.Run(ctx, nil)
+		cancel()
 	}
 	if left, _ := os.ReadDir(temp); len(left) > 0 {
 		t.Errorf("left behind: %v", left)

@@ -63,12 +63,17 @@ func runGranularity(ctx context.Context, dir string, scope lockScope, people int
 	turns, err := together(ctx, people, func(ctx context.Context, i int) (turn, error) {
 		return takeTurn(ctx, s.NewLocker(), scope.lockOf(i), work, asked, newStopwatch(start, ""))
 	})
+	if err != nil {
+		return Variant{}, err
+	}
 	elapsed := time.Since(start)
 
 	variant := Variant{Name: scope.name}
 	var blocked int
 	var longest time.Duration
-	slices.SortFunc(turns, func(a, b turn) int { return cmp.Compare(a.Spans[0].To, b.Spans[0].To) })
+	slices.SortFunc(turns, func(a, b turn) int {
+		return cmp.Or(cmp.Compare(a.Outcome, b.Outcome), cmp.Compare(a.Spans[0].To, b.Spans[0].To))
+	})
 	for i, turn := range turns {
 		turn.Name = fmt.Sprint(i + 1)
 		variant.Timeline, longest = append(variant.Timeline, turn.Lane), max(longest, turn.waited)
@@ -85,7 +90,7 @@ func runGranularity(ctx context.Context, dir string, scope lockScope, people int
 	if blocked > 0 {
 		variant.Summary = fmt.Sprintf("%d of %d waited for a stranger's sign-up, and %d gave up.", blocked, people, people-done)
 	}
-	return variant, err
+	return variant, nil
 }
 
 // takeTurn holds a lock for a while. Nobody's work starts before all have asked.

@@ -172,7 +172,7 @@ func (c *client) try() bool {
 			giveUp()
 		}
 	}))
-	s.check(err)
+	s.check(errors.Join(err, s.ctx.Err()))
 	if won && c.heldSince.IsZero() { // the classic lock decides after its last command
 		c.heldSince = s.now
 		s.Steps[len(s.Steps)-1].Cells = s.cells()

@@ -61,7 +61,7 @@ func (w *wipeStory) play(population int, blind bool) Variant {
 	w.check(s.Backup.Restore(ctx))
 	restored := len(s.Redis.Keys(ctx, stack.AccountPrefix+"*").Val())
 	if s.Backup.Recoveries() > recoveries {
-		w.say("", "The worker misses the mark, and puts back %s", counted(restored, "account", "accounts"))
+		w.say("", "The worker finds no mark, and puts back %s", counted(restored, "account", "accounts"))
 	} else {
 		w.say("", "The worker sees nothing wrong, and copies Eve")
 	}

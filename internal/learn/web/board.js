@@ -42,7 +42,7 @@ function run(board) {
       update(store.querySelector("ul"), (items ?? []).map(({ name, detail }) => html("li", {}, html("span", {}, name), html("small", {}, detail))));
     }
     update(part(".journal ul"), (state.journal ?? []).toReversed().map(({ time, by, text }) =>
-      html("li", { class: by }, html("small", {}, time), html("span", {}, html("b", {}, `${by} `), text))));
+      html("li", { class: by }, html("small", {}, time), html("span", {}, html("b", {}, `${by}: `), text))));
   }
 
   async function takePulse() {

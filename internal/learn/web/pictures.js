@@ -27,7 +27,7 @@ export function drawTimeline(lanes, width, all) {
   const x = scale(0, end, left, width - 48);
   const delay = scale(0, end, 0, playFor);
 
-  const axis = ticks(0, end, width / 90).map((ms) => [rule(x(ms), 0, x(ms), bottom), text(x(ms), bottom + 13, "middle", ms || "0 ms")]);
+  const axis = ticks(0, end, width / 60).map((ms) => [rule(x(ms), 0, x(ms), bottom), text(x(ms), bottom + 13, "middle", ms || "0 ms")]);
   const rows = lanes.map((lane, i) => {
     const middle = (i + 0.5) * pitch;
     const last = lane.spans.at(-1);
@@ -60,7 +60,7 @@ export function drawChart(chart, width, all) {
     i ? text(x(to), 10, "end", label, "note") : text((x(from) + x(to)) / 2, 10, "middle", label, "note"),
   ]);
   const yAxis = ticks(0, highest, 3).map((value) => [rule(left, y(value), x(bars), y(value)), text(left - 6, y(value) + 3.5, "end", value)]);
-  const xAxis = ticks(chart.start, end, width / 70).map((value) => text(x((value - chart.start) / chart.step), bottom + 14, "middle", value));
+  const xAxis = ticks(chart.start, end, width / 45).map((value) => text(x((value - chart.start) / chart.step), bottom + 14, "middle", value));
   const stacks = totals(chart).map((_, i) => {
     let below = 0;
     return chart.series.filter(({ values }) => values[i] > 0).map(({ label, tone, values }) => {
@@ -91,7 +91,7 @@ export function drawGrid(cells, width) {
 // A story is a table. Equal cells below one another join into one bar, and a
 // value has the same colour in every variant.
 export function drawStory({ columns, steps }, _width, all) {
-  const values = [...new Set(all.flatMap((story) => story.steps.flatMap((step) => step.cells)))].filter(Boolean);
+  const values = [...new Set(all.flatMap((story) => story.steps.flatMap((step) => step.cells)))].filter(Boolean).sort();
   const used = columns.map((_, c) => c).filter((c) => all.some((story) => story.steps.some((step) => step.cells[c])));
   const cell = (s, c) => {
     const value = steps[s].cells[c];
