@@ -46,7 +46,7 @@ func (r *Rate) UnmarshalText(text []byte) error {
 // Config is the limits' flags.
 type Config struct {
 	SignUps        Rate `name:"signups" default:"20/1h" placeholder:"20/1h" help:"Sign-ups from one client address."`
-	SignIns        Rate `name:"signins" default:"100/10m" placeholder:"100/10m" help:"Sign-ins from one client address."`
+	SignIns        Rate `name:"signins" default:"100/10m" placeholder:"100/10m" help:"Sign-ins from one client address."` //nolint:misspell // the flag's name
 	NameChecks     Rate `default:"120/1m" placeholder:"120/1m" help:"Name checks from one client address."`
 	Mails          Rate `default:"20/1h" placeholder:"20/1h" help:"Requests for mail from one client address."`
 	AccountMails   Rate `default:"5/1h" placeholder:"5/1h" help:"Requests for mail for one account, or to one email address."`
