@@ -58,7 +58,7 @@ func (c client) callRoot(method, path string, body fields) reply {
 	}
 	encoded, _ := json.Marshal(body) // strings always encode
 	answer := c.with("Content-Type", "application/json").send(method, path, bytes.NewReader(encoded))
-	c.checkRequest(answer, encoded)
+	c.checkRequest(answer, body, encoded)
 	return answer
 }
 

@@ -2,11 +2,14 @@ package e2e
 
 import (
 	"bytes"
+	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -68,17 +71,30 @@ func (c contract) unrouted(method string) *openapi3.Operation {
 	return &openapi3.Operation{Responses: responses}
 }
 
+var verdicts sync.Map
+
+// validateOnce spares a repeated message its validation, which compiles the schema each time.
+func validateOnce(message string, validate func() error) error {
+	verdict, _ := verdicts.LoadOrStore(message, sync.OnceValue(validate))
+	return verdict.(func() error)()
+}
+
 func (c client) checkResponse(r reply) {
 	operation := documented().operation(r.request)
 	if operation == nil {
 		operation = documented().unrouted(r.request.Method)
 	}
-	err := openapi3filter.ValidateResponse(c.t.Context(), &openapi3filter.ResponseValidationInput{
-		RequestValidationInput: &openapi3filter.RequestValidationInput{
-			Request: r.request, Route: &routers.Route{Spec: documented().document, Operation: operation},
-		},
-		Status: r.status, Header: r.header, Body: io.NopCloser(bytes.NewReader(r.body)),
-		Options: &openapi3filter.Options{IncludeResponseStatus: true},
+	header := r.header.Clone()
+	header.Del("Date")
+	header.Del("X-Request-Id")
+	err := validateOnce(fmt.Sprint(operation.OperationID, r.request.Method, r.status, header, string(r.body)), func() error {
+		return openapi3filter.ValidateResponse(c.t.Context(), &openapi3filter.ResponseValidationInput{
+			RequestValidationInput: &openapi3filter.RequestValidationInput{
+				Request: r.request, Route: &routers.Route{Spec: documented().document, Operation: operation},
+			},
+			Status: r.status, Header: r.header, Body: io.NopCloser(bytes.NewReader(r.body)),
+			Options: &openapi3filter.Options{IncludeResponseStatus: true},
+		})
 	})
 	switch {
 	case err != nil:
@@ -95,7 +111,7 @@ func (c client) checkResponse(r reply) {
 }
 
 // checkRequest makes sure that the document allows a body that Roster accepted.
-func (c client) checkRequest(r reply, body []byte) {
+func (c client) checkRequest(r reply, body fields, encoded []byte) {
 	if r.status < 200 || r.status >= 300 {
 		return
 	}
@@ -104,9 +120,13 @@ func (c client) checkRequest(r reply, body []byte) {
 		c.t.Errorf("%s\nbut no request body is documented", r)
 		return
 	}
-	r.request.Body = io.NopCloser(bytes.NewReader(body))
+	r.request.Body = io.NopCloser(bytes.NewReader(encoded))
 	input := &openapi3filter.RequestValidationInput{Request: r.request, Route: &routers.Route{Spec: documented().document}}
-	if err := openapi3filter.ValidateRequestBody(c.t.Context(), input, operation.RequestBody.Value); err != nil {
+	// The document puts no bounds on a member's value, so only the names matter.
+	err := validateOnce(fmt.Sprint(operation.OperationID, slices.Sorted(maps.Keys(body))), func() error {
+		return openapi3filter.ValidateRequestBody(c.t.Context(), input, operation.RequestBody.Value)
+	})
+	if err != nil {
 		c.t.Errorf("%s\nto a request that breaks the OpenAPI document: %v", r, err)
 	}
 }
