@@ -22,6 +22,10 @@ const (
 	mysqlSilence = 10 * time.Second
 )
 
+// mysqlReplyTimeout is for COMMIT, ROLLBACK and the migrations, which no
+// deadline reaches. Without it, one reply that never comes stalls the backup.
+var mysqlReplyTimeout = time.Minute
+
 // mysqlDialector returns a dialector that connects when first used, and a name
 // for the database that is safe to print.
 func mysqlDialector(dsn string) (gorm.Dialector, string, error) {
@@ -33,6 +37,7 @@ func mysqlDialector(dsn string) (gorm.Dialector, string, error) {
 	config.ParseTime, config.Loc = true, time.UTC
 	config.InterpolateParams = true // a batch is then one round trip
 	config.Timeout = cmp.Or(config.Timeout, mysqlDialTimeout)
+	config.ReadTimeout = cmp.Or(config.ReadTimeout, mysqlReplyTimeout)
 	config.Logger = &mysql.NopLogger{}
 	if config.Params == nil {
 		config.Params = map[string]string{}
