@@ -2,6 +2,7 @@ package accounts
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"roster/internal/mail"
@@ -77,11 +78,12 @@ func (s *Service) create(ctx context.Context, caller Caller, lock *locks.Lock, r
 	if account.PasswordHash, err = s.config.Hasher.Hash(ctx, request.password); err != nil {
 		return models.Account{}, err
 	}
-	if account.Version, err = s.store.Create(ctx, lock, account, request.receipt(account)); err != nil {
-		return models.Account{}, err
+	account.Version, err = s.store.Create(ctx, lock, account, request.receipt(account))
+	// An unconfirmed write may have landed. If it has not, no link can be made.
+	if failed, ok := errors.AsType[*models.Error](err); !ok || failed.MayHaveLanded {
+		s.later(ctx, func(ctx context.Context) error { return s.mailLink(ctx, caller, mail.Verify, account, "") })
 	}
-	s.later(ctx, func(ctx context.Context) error { return s.mailLink(ctx, caller, mail.Verify, account, "") })
-	return account, nil
+	return account, err
 }
 
 // replay answers a request that has already succeeded. It tests a password, so

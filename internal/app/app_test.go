@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync"
 	"testing"
@@ -97,6 +98,7 @@ func TestBadConfigurationIsNamedWithoutPasswords(t *testing.T) {
 		"no lock timeout":      {func(c *app.Config) { c.LockTimeout = 0 }, "--lock-timeout"},
 		"base URL with a path": {func(c *app.Config) { c.BaseURL = "https://example.com/auth" }, "--base-url"},
 		"base URL not HTTP":    {func(c *app.Config) { c.BaseURL = "ftp://example.com" }, "--base-url"},
+		"wildcard origin":      {func(c *app.Config) { c.CORSOrigins = []string{"*"} }, "--cors-origins"},
 		"proxy by name":        {func(c *app.Config) { c.TrustedProxies = []string{"nginx"} }, "--trusted-proxies"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -132,6 +134,49 @@ func TestRiskySettingsGetWarnings(t *testing.T) {
 		if !strings.Contains(log.String(), want) {
 			t.Errorf("no warning holds %q:\n%s", want, log.String())
 		}
+	}
+}
+
+func TestOriginsAreReadAsBrowsersSendThem(t *testing.T) {
+	config := apptest.Embedded(t)
+	config.CORSOrigins = []string{" https://App.Example.com:443/"}
+	handler, err := apptest.Start(t, config).Handler()
+	if err != nil {
+		t.Fatal(err)
+	}
+	request, answer := httptest.NewRequest("GET", "/api/v1/usernames/ann", nil), httptest.NewRecorder()
+	request.Header.Set("Origin", "https://app.example.com")
+	handler.ServeHTTP(answer, request)
+	if got := answer.Header().Get("Access-Control-Allow-Origin"); got != "https://app.example.com" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestDeadCacheLeavesSignUpsAndProfileReadsWorking(t *testing.T) {
+	config, cache := apptest.Real(t), testenv.Redis(t)
+	config.CacheRedis = cache.URL()
+	instance := apptest.Start(t, config)
+	if _, err := instance.Profiles.Save(t.Context(), "id", models.Profile{Bio: "Hello"}); err != nil {
+		t.Fatal(err)
+	}
+	cache.Kill()
+	profile, status, err := instance.Profiles.Get(t.Context(), "id")
+	if err != nil || profile.Bio != "Hello" || !strings.Contains(status, "bypass") {
+		t.Errorf("got %+v, %q, %v", profile, status, err)
+	}
+	if err := errors.Join(instance.Accounts.Ready(t.Context()), register(t.Context(), instance.App, "ann")); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestUnconfirmedSignUpStillGetsItsMail(t *testing.T) {
+	config, mailbox := apptest.Real(t), testenv.SMTP(t)
+	config.Durability, config.SMTP, config.MailFrom = "replica", mailbox.URL(), "roster@example.com"
+	if err := register(t.Context(), apptest.Start(t, config).App, "ann"); models.CodeOf(err) != models.CodeUnavailable {
+		t.Fatalf("with no replica, got %v", err)
+	}
+	if letter := mailbox.Wait(t, "ann@example.com"); !strings.Contains(letter.Text, "/verify?token=") {
+		t.Errorf("got %q", letter.Text)
 	}
 }
 

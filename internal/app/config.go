@@ -83,6 +83,7 @@ func (c Config) check() error {
 type site struct {
 	baseURL        *url.URL
 	trustedProxies []netip.Prefix
+	corsOrigins    []string
 }
 
 func (c Config) parseSite() (site, error) {
@@ -99,8 +100,15 @@ func (c Config) parseSite() (site, error) {
 		base = "http://" + net.JoinHostPort(host, port)
 	}
 	var err error
-	if s.baseURL, err = parseBaseURL(base); err != nil {
+	if s.baseURL, err = parseOrigin("--base-url", base); err != nil {
 		return s, err
+	}
+	for _, typed := range c.CORSOrigins {
+		origin, err := parseOrigin("--cors-origins", typed)
+		if err != nil {
+			return s, err
+		}
+		s.corsOrigins = append(s.corsOrigins, origin.String())
 	}
 	for _, typed := range c.TrustedProxies {
 		networks, err := parseProxy(strings.TrimSpace(typed))
@@ -112,15 +120,15 @@ func (c Config) parseSite() (site, error) {
 	return s, nil
 }
 
-// parseBaseURL gives the origin as a browser would send it.
-func parseBaseURL(typed string) (*url.URL, error) {
+// parseOrigin gives an origin as a browser would send it.
+func parseOrigin(flag, typed string) (*url.URL, error) {
 	origin, err := url.Parse(strings.ToLower(strings.TrimSuffix(strings.TrimSpace(typed), "/")))
 	if err != nil || origin.Hostname() == "" || *origin != (url.URL{Scheme: origin.Scheme, Host: origin.Host}) {
-		return nil, fmt.Errorf("--base-url must be like https://example.com, with no path, and is %q", typed)
+		return nil, fmt.Errorf("%s must be like https://example.com, with no path, and is %q", flag, typed)
 	}
 	defaultPort, known := map[string]string{"http": ":80", "https": ":443"}[origin.Scheme]
 	if !known {
-		return nil, fmt.Errorf("--base-url must start with http:// or https://, and is %q", typed)
+		return nil, fmt.Errorf("%s must start with http:// or https://, and is %q", flag, typed)
 	}
 	origin.Host = strings.TrimSuffix(origin.Host, defaultPort)
 	return origin, nil
