@@ -30,7 +30,7 @@ func (l classicLock) try(ctx context.Context) (bool, error) {
 	if err != nil || l.now().Sub(time.UnixMilli(since)) <= stack.LockTimeout {
 		return false, err
 	}
-	replaced, err := orEmpty(l.redis.GetSet(ctx, contestedLock, l.now().UnixMilli()).Result())
+	replaced, err := orEmpty(l.redis.GetSet(ctx, contestedLock, l.now().UnixMilli()).Result()) //nolint:staticcheck // the recipe's own command
 	return replaced == seen, err
 }
 

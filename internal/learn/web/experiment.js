@@ -76,7 +76,7 @@ for (const section of document.querySelectorAll(".experiment")) {
     try {
       const { variants } = await ask("POST", `/learn/run/${section.dataset.name}?${new URLSearchParams(new FormData(form))}`);
       results.replaceChildren(...(variants[0].group ? byGroup(section, variants) : comparison(variants)));
-      status.textContent = `Ran on this machine in ${((performance.now() - began) / 1000).toFixed(1)} s.`;
+      status.textContent = `Ran in ${((performance.now() - began) / 1000).toFixed(1)} s.`;
     } catch (error) {
       results.replaceChildren();
       status.className = "status bad";
