@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"roster/internal/testenv"
@@ -19,6 +20,7 @@ import (
 // on an exact step however fast the machine is.
 type link struct {
 	*testenv.TCPProxy
+	t    *testing.T
 	trap atomic.Pointer[trap]
 }
 
@@ -26,7 +28,11 @@ func newLink(t *testing.T, upstream string) *link {
 	gate, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	t.Cleanup(func() { _ = gate.Close() })
-	l := &link{TCPProxy: testenv.Proxy(t, gate.Addr().String())}
+	// A child holds its parent's listeners until it has started. Forked now, it
+	// would hold the one that tests the proxy's port, and the proxy could not bind.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	l := &link{TCPProxy: testenv.Proxy(t, gate.Addr().String()), t: t}
 	go func() {
 		for {
 			client, err := gate.Accept()
@@ -37,6 +43,18 @@ func newLink(t *testing.T, upstream string) *link {
 		}
 	}()
 	return l
+}
+
+// Cut also waits for any starting child to let go of the port, so that Heal can bind it.
+func (l *link) Cut() {
+	l.TCPProxy.Cut()
+	testenv.Eventually(l.t, "the link refuses connections", func() bool {
+		conn, err := net.Dial("tcp", l.Addr())
+		if err == nil {
+			_ = conn.Close()
+		}
+		return err != nil
+	})
 }
 
 // relay ends when either side closes, as both do at the end of a test.

@@ -68,8 +68,13 @@ func (c *crowd) since(start time.Time) (found []acknowledgement) {
 	return found
 }
 
-func TestPromotionLosesNoAcknowledgedSignUp(t *testing.T) {
+func TestReplicaDurability(t *testing.T) {
 	t.Parallel()
+	t.Run("a promotion loses no acknowledged sign-up", testPromotion)
+	t.Run("on a Cluster", testCluster)
+}
+
+func testPromotion(t *testing.T) {
 	r := newRig(t, "replica")
 	for _, l := range r.mysqlLinks {
 		l.Cut()
@@ -108,8 +113,7 @@ func TestPromotionLosesNoAcknowledgedSignUp(t *testing.T) {
 	}
 }
 
-func TestReplicaDurabilityOnACluster(t *testing.T) {
-	t.Parallel()
+func testCluster(t *testing.T) {
 	cluster := testenv.Cluster(t)
 	in := startInstance(t, "--durability", "replica", "--redis-mode", "cluster", "--redis", cluster.URL,
 		"--mysql", testenv.Database(t), "--data-dir", t.TempDir())
