@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"strconv"
+	"syscall"
 )
 
 // These lie below the range from which systems give ports to outgoing
@@ -45,6 +46,9 @@ func (p *Port) Addr() string {
 }
 
 func (p *Port) unused() bool {
+	// A child forked now would hold the probe's socket open until its exec.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	listener, err := net.Listen("tcp4", p.Addr())
 	return err == nil && listener.Close() == nil
 }
