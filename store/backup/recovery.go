@@ -82,7 +82,7 @@ func holdLease(ctx context.Context, recovery *store.Recovery) (release func()) {
 // which would make its successor drop acknowledged writes as a dead branch.
 func (b *Backup) yieldToSuccessor(ctx context.Context, recovery *store.Recovery) error {
 	c, err := b.readControl(ctx)
-	if epoch := recovery.Marks.Epoch; err != nil || epoch == 0 || epoch >= c.Epoch {
+	if err != nil || recovery.Marks.Epoch >= c.Epoch {
 		return err
 	}
 	return recovery.ProvePrimary(ctx)
@@ -95,7 +95,13 @@ func (b *Backup) startEpoch(ctx context.Context, recovery *store.Recovery) (cont
 		if err := c.belongsWith(recovery.Marks); err != nil {
 			return err
 		}
-		c.Installation = cmp.Or(c.Installation, recovery.Marks.Installation, rand.Text())
+		if c.Installation = cmp.Or(c.Installation, recovery.Marks.Installation); c.Installation == "" {
+			// Redis takes a new id first, so that an overtaken recovery cannot coin one.
+			c.Installation = rand.Text()
+			if err := recovery.StartEpoch(ctx, recovery.Marks.Epoch, c.Installation); err != nil {
+				return err
+			}
+		}
 		c.Epoch = max(c.Epoch, recovery.Marks.Epoch) + 1
 		c.RefillCursor = 0
 		return nil

@@ -160,10 +160,13 @@ func TestReplacedPrimaryLeavesTheBackupToItsSuccessor(t *testing.T) {
 	bob := successor.register("bob")
 
 	old.register("unconfirmed")
-	if err := New(old.db, store.New(old.redis, true), old.log).Restore(t.Context()); err == nil {
-		t.Error("a primary with no replica took the backup back")
+	for _, state := range []string{"as it was", "empty"} {
+		if err := New(old.db, store.New(old.redis, true), old.log).Restore(t.Context()); err == nil {
+			t.Errorf("the old primary, %s and with no replica, took the backup back", state)
+		}
+		old.wantUnready()
+		old.flush()
 	}
-	old.wantUnready()
 	successor.restore()
 	successor.wantExactly(ann, bob)
 }
@@ -290,6 +293,24 @@ func TestOvertakenRecoveryRaisesTheEpochLate(t *testing.T) {
 		}
 		r.restore()
 		r.wantExactly(ann, bob, r.register("cy"))
+	})
+}
+
+func TestOvertakenRecoveryCannotRenameTheInstallation(t *testing.T) {
+	onEachStack(t, func(r rig) {
+		ann := r.register("ann")
+		r.settle()
+		r.flush()
+		slow := must(r.record.BeginRecovery(r.Context(), 0))
+		r.restore()
+		r.dropDatabase()
+		r.check(r.Prepare(r.Context()))
+
+		if _, err := r.startEpoch(r.Context(), slow); err == nil {
+			r.Fatal("an overtaken recovery changed Redis")
+		}
+		r.restore()
+		r.wantExactly(ann)
 	})
 }
 
