@@ -40,7 +40,7 @@ func (s *Service) Register(ctx context.Context, caller Caller, typed Registratio
 		return models.Account{}, err
 	}
 	if !request.repeats(claims) {
-		if err := s.limitAddress(ctx, caller, "signups", s.limits.SignUps); err != nil {
+		if err := s.limitAddress(ctx, caller, "sign-ups", s.limits.SignUps); err != nil {
 			return models.Account{}, err
 		}
 		if err := conflict(claims); err != nil {

@@ -69,7 +69,7 @@ func guessSubject(account models.Account) string {
 
 // tryPassword checks a password within the limits on sign-ins and on guessing.
 func (s *Service) tryPassword(ctx context.Context, caller Caller, subject, typed, hash string) (password.Match, error) {
-	if err := s.limitAddress(ctx, caller, "signins", s.limits.SignIns); err != nil {
+	if err := s.limitAddress(ctx, caller, "sign-ins", s.limits.SignIns); err != nil {
 		return password.Match{}, err
 	}
 	var match password.Match

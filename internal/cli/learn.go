@@ -17,14 +17,14 @@ type learnCommand struct {
 
 // Run reads only Listen of the configuration, so it cannot reach a user's stores.
 func (c learnCommand) Run(ctx context.Context, in invocation) error {
-	if err := learn.CheckListen(in.config.Listen); err != nil {
-		return err
-	}
 	switch {
 	case c.Experiment != "":
 		return c.runExperiment(ctx, in)
 	case c.JSON || len(c.Set) > 0:
 		return errors.New("--json and --set need an experiment, as in `roster learn race --json`")
+	}
+	if err := learn.CheckListen(in.config.Listen); err != nil {
+		return err
 	}
 
 	config := app.Config{Listen: in.config.Listen}

@@ -61,7 +61,7 @@ type process struct {
 func (in installation) serve(args ...string) process {
 	in.Helper()
 	p := process{T: in.T, Cmd: in.command(args...)}
-	p.Stderr = in.T.Output()
+	p.Stderr = in.Output()
 	stdout, err := p.StdoutPipe()
 	if err == nil {
 		err = p.Start()

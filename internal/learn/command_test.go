@@ -85,7 +85,6 @@ func TestTheCommandsRefusals(t *testing.T) {
 	for args, want := range map[string]string{
 		"nothing":                all,
 		"--listen 0.0.0.0:0":     "must be on loopback",
-		"race --listen :8080":    "must be on loopback",
 		"--json":                 "need an experiment",
 		"race --set people=9000": "from 2 to 12",
 	} {
