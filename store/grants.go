@@ -114,9 +114,10 @@ func grantKeys(kind GrantKind, name string) []string {
 }
 
 func decodeGrant(id, encoded string) (Grant, error) {
-	grant := Grant{ID: id}
-	if err := json.Unmarshal([]byte(encoded), &grant); err != nil {
+	grant, err := unmarshal[Grant](encoded)
+	if err != nil {
 		return Grant{}, models.Unavailable(fmt.Errorf("read a session or link: %w", err))
 	}
+	grant.ID = id
 	return grant, nil
 }

@@ -24,6 +24,7 @@ func (serveCommand) Run(ctx context.Context, in invocation) error {
 		return err
 	}
 	defer a.Close()
+	defer tuneRuntime(in.config)()
 
 	wait, cancel := context.WithTimeout(ctx, briefRecovery)
 	defer cancel()
