@@ -74,10 +74,12 @@ func (s *Service) pace(ctx context.Context, written models.Version) error {
 	if previous.Epoch != 0 && previous.Epoch != written.Epoch {
 		return models.Unconfirmed(errors.New("a recovery came between two batches, and may have lost the earlier one"))
 	}
-	if written.Counter <= maxImportBacklog {
+	// A wait at every batch would do the backup's work in turn with ours, not beside it.
+	const stride = maxImportBacklog / 2
+	if written.Counter <= stride || (written.Counter-1)/stride == (previous.Counter-1)/stride {
 		return nil
 	}
-	written.Counter -= maxImportBacklog
+	written.Counter -= stride
 	return s.config.Backup.Await(ctx, written)
 }
 

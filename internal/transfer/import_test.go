@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 	"sync"
@@ -151,6 +152,41 @@ func TestAnImportIsNotDoneUntilItIsBackedUp(t *testing.T) {
 	_, err := importer.Run(t.Context(), strings.NewReader(`{"username":"ann","email":"ann@example.com"}`))
 	if err == nil || !strings.Contains(err.Error(), "no backup") {
 		t.Errorf("got %v", err)
+	}
+}
+
+// watchedBacklog notes the largest backlog that any batch leaves.
+type watchedBacklog struct {
+	*accounts.Service
+	site    *app.App
+	largest int64
+}
+
+func (w *watchedBacklog) Import(ctx context.Context, batch []models.Account, dryRun bool) ([]accounts.ImportResult, error) {
+	results, err := w.Service.Import(ctx, batch, dryRun)
+	marks, marksErr := w.site.Store.Marks(ctx)
+	w.largest = max(w.largest, marks.Backlog)
+	return results, errors.Join(err, marksErr)
+}
+
+func TestAnImportKeepsTheBacklogBounded(t *testing.T) {
+	// Connect starts no worker, so only the import's own waits move the backup.
+	site, err := app.Connect(t.Context(), apptest.Real(t), slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer site.Close()
+	if err := site.Restore(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	var file strings.Builder
+	for i := range 8000 {
+		fmt.Fprintf(&file, `{"username":"user%d","email":"user%[1]d@example.com"}`+"\n", i)
+	}
+	watched := &watchedBacklog{Service: site.Accounts, site: site}
+	wantRows(t, mustImport(t, Importer{Accounts: watched, Format: JSONLines}, file.String()), "{Created:8000 ")
+	if watched.largest == 0 || watched.largest > 5000 {
+		t.Errorf("the backlog reached %d", watched.largest)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"gorm.io/gorm"
 
 	"roster/models"
@@ -129,7 +130,16 @@ func (b *Backup) rebuild(ctx context.Context, recovery *store.Recovery, _ contro
 	if err := recovery.Clear(ctx); err != nil {
 		return err
 	}
-	return b.pages(ctx, store.Change{}, byID, func(page []store.Change) error { return recovery.PutBack(ctx, page) })
+	// MySQL reads the next page while Redis takes this one.
+	var writer errgroup.Group
+	err := b.pages(ctx, store.Change{}, byID, func(page []store.Change) error {
+		if err := writer.Wait(); err != nil {
+			return err
+		}
+		writer.Go(func() error { return recovery.PutBack(ctx, page) })
+		return nil
+	})
+	return cmp.Or(writer.Wait(), err)
 }
 
 // catchUp adds what the backup has beyond Redis's last write, usually nothing.
