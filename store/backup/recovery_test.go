@@ -262,6 +262,25 @@ func TestMySQLGoesBackInMidRefill(t *testing.T) {
 	r.wantExactly(want...)
 }
 
+func TestRebuildFromABrokenMySQLDoesNotFinish(t *testing.T) {
+	for name, fault := range map[string]func(rig){
+		"replaced":   func(r rig) { r.loadDump(dump{control: control{ID: 1, Format: models.Format}}) },
+		"unreadable": func(r rig) { r.check(r.db.Exec("DROP TABLE accounts").Error) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := realRig(t)
+			r.register("ann")
+			r.settle()
+			r.flush()
+			const clearing = 2
+			if struck, err := r.recoverWith(clearing, func() error { fault(r); return nil }); !struck || err == nil {
+				t.Error("the rebuild finished with no accounts")
+			}
+			r.wantUnready()
+		})
+	}
+}
+
 func TestRecoveryInterruptedAfterSomeRows(t *testing.T) {
 	r := realRig(t)
 	want := r.registerMany()
