@@ -20,7 +20,7 @@ import (
 type options struct {
 	Only     []string      `enum:"signups,reads,bursts,scale,embedded" default:"signups,reads,bursts,scale,embedded" help:"The parts to run."`
 	Duration time.Duration `default:"3s" help:"Length of one round."`
-	Rounds   int           `default:"5" help:"Rounds of each load; the median is reported."`
+	Rounds   int           `default:"9" help:"Rounds of each load; the median is reported."`
 	Accounts int           `default:"1000000" help:"Accounts in the scale part."`
 	Chart    string        `placeholder:"FILE" help:"Write an SVG chart of the throughputs."`
 }

@@ -26,7 +26,7 @@ func tuneRuntime(config app.Config) (stop func()) {
 	}
 	// Each hash leaves its whole memory as garbage. A higher percentage spares most
 	// hashes a collection, and the limit keeps a burst from multiplying the heap.
-	debug.SetGCPercent(300)
+	debug.SetGCPercent(200)
 	target := heapBesideHashes + 2*int64(cores)*int64(config.Argon2Memory)<<10
 	debug.SetMemoryLimit(target)
 

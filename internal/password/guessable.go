@@ -1,6 +1,7 @@
 package password
 
 import (
+	"hash/maphash"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -28,21 +29,23 @@ func guessable(password string) models.Reason {
 
 // commonPasswords takes in the lists of words and names too: zxcvbn keeps each
 // entry in only one, so its passwords lack the likes of "basketball". It is built
-// at first use, so that commands that set no password do not pay for it.
-var commonPasswords = sync.OnceValue(func() map[string]struct{} {
-	set := make(map[string]struct{}, 100_000)
+// at first use, and of digests, which the garbage collector need not scan.
+var commonPasswords = sync.OnceValue(func() map[uint64]struct{} {
+	set := make(map[uint64]struct{}, 100_000)
 	for _, list := range frequency.FrequencyLists {
 		for _, password := range list {
-			set[password] = struct{}{}
+			set[maphash.String(digestSeed, password)] = struct{}{}
 		}
 	}
 	return set
 })
 
+var digestSeed = maphash.MakeSeed()
+
 var lookAlikes = strings.NewReplacer("@", "a", "4", "a", "3", "e", "1", "i", "0", "o", "$", "s", "5", "s")
 
 func isListed(text string) bool {
-	_, listed := commonPasswords()[text]
+	_, listed := commonPasswords()[maphash.String(digestSeed, text)]
 	return listed
 }
 
