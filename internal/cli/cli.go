@@ -57,7 +57,14 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer, walkthrou
 	}
 	// The Redis client would log each failed dial; its errors reach our own log.
 	logging.Disable()
-	if err := command.Run(invocation{line.Config, stdout, stderr, line.logger(stderr), walkthrough}); err != nil {
+	logOut, flushLog := stderr, func() {}
+	if command.Command() == "serve" {
+		buffer := newLogBuffer(stderr)
+		logOut, flushLog = buffer, buffer.flush
+	}
+	err = command.Run(invocation{line.Config, stdout, stderr, line.logger(logOut), walkthrough})
+	flushLog()
+	if err != nil {
 		_, _ = fmt.Fprintf(stderr, "roster: %v\n", err)
 		return 1
 	}
