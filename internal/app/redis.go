@@ -2,6 +2,7 @@ package app
 
 import (
 	"cmp"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"strings"
@@ -28,9 +29,15 @@ func openRedis(flag, mode, url string) (redis.UniversalClient, string, error) {
 	open := map[string]func(string) (redis.UniversalClient, []string, error){
 		"single": openSingle, "sentinel": openSentinel, "cluster": openCluster,
 	}[mode]
-	client, addresses, err := open(strings.TrimSpace(url))
+	url = strings.TrimSpace(url)
+	client, addresses, err := open(url)
 	if err != nil {
 		return nil, "", fmt.Errorf("%s: %w", flag, err)
+	}
+	if strings.HasPrefix(strings.ToLower(url), "rediss:") {
+		// Otherwise the first handshake reads the system's certificates, which on
+		// a busy processor outlasts redisDialTimeout. It still reports a failure.
+		_, _ = x509.SystemCertPool()
 	}
 	return client, strings.Join(addresses, ", "), nil
 }

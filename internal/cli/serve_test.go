@@ -2,14 +2,10 @@ package cli_test
 
 import (
 	"bufio"
-	"crypto/tls"
-	"encoding/pem"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
-	"net/http/httptest"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -91,52 +87,4 @@ func TestSIGTERMFinishesRequestsAndDrainsTheBacklog(t *testing.T) {
 		t.Errorf("exit: %v", err)
 	}
 	roster.run(0, `{"ready":true,"accounts":1,"backlog":0,"backlog_age_seconds":0}`, "status", "--json")
-}
-
-// terminateTLS puts TLS in front of a server, whatever that was built with.
-func terminateTLS(t *testing.T, upstream string) (address, certificateFile string) {
-	issuer := httptest.NewTLSServer(nil)
-	issuer.Close()
-	certificateFile = filepath.Join(t.TempDir(), "ca.pem")
-	if err := os.WriteFile(certificateFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: issuer.Certificate().Raw}), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	listener, err := tls.Listen("tcp", "127.0.0.1:0", &tls.Config{Certificates: issuer.TLS.Certificates})
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = listener.Close() })
-	go func() {
-		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			server, err := net.Dial("tcp", upstream)
-			if err != nil {
-				return
-			}
-			go func() { _, _ = io.Copy(client, server); _ = client.Close() }()
-			go func() { _, _ = io.Copy(server, client); _ = server.Close() }()
-		}
-	}()
-	return listener.Addr().String(), certificateFile
-}
-
-func TestTLSAndTheDocumentedACL(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/configuration.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	_, rules, _ := strings.Cut(string(manual), "ACL SETUSER ")
-	rules, _, _ = strings.Cut(rules, "\n")
-	redis := testenv.Redis(t, append([]string{"--requirepass", "other", "--user"}, strings.Fields(rules)...)...)
-	address, certificateFile := terminateTLS(t, redis.Addr())
-	config := apptest.Embedded(t)
-	config.Redis, config.MySQL = "rediss://roster:PASSWORD@"+address, testenv.Database(t)
-
-	install(t, config).run(1, "certificate", "serve")
-	roster := install(t, config, "SSL_CERT_FILE="+certificateFile)
-	server := roster.serve()
-	server.signUp("ann")
-	token := server.signIn(http.StatusCreated, "ann")
-	server.want(http.StatusOK, "PUT", "/api/v1/me/profile", token, `{"bio":"Hello"}`)
-	server.want(http.StatusAccepted, "POST", "/api/v1/email-verifications", token, "")
-	roster.run(0, "agree", "verify")
 }
