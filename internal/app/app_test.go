@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -122,6 +123,18 @@ func TestUnusableServersAreRefused(t *testing.T) {
 		config.Redis, config.MySQL = testenv.Redis(t, args...).URL(), "root:s3cret@tcp("+nowhere+")/roster"
 		wantRefusal(t, config, want)
 	}
+}
+
+func TestASilentServerIsNamed(t *testing.T) {
+	silent, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer silent.Close()
+	address := silent.Addr().String()
+	config := apptest.Embedded(t)
+	config.Redis, config.MySQL = "rediss://:s3cret@"+address, "root:s3cret@tcp("+address+")/roster"
+	wantRefusal(t, config, "Redis at "+address+": it did not answer in time")
 }
 
 func TestRiskySettingsGetWarnings(t *testing.T) {

@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -76,7 +77,7 @@ func (a *App) checkRedis(ctx context.Context, serving bool) error {
 	defer cancel()
 	warnings, err := a.Store.CheckServer(ctx)
 	if err != nil {
-		return fmt.Errorf("cannot use %s: %w", a.redisName, err)
+		return cannotUse(a.redisName, err)
 	}
 	if serving {
 		for _, warning := range warnings {
@@ -98,9 +99,16 @@ func (a *App) PingBackup(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, connectWithin)
 	defer cancel()
 	if err := a.DB.WithContext(ctx).Exec("SELECT 1").Error; err != nil {
-		return fmt.Errorf("cannot use %s: %w", a.sqlName, err)
+		return cannotUse(a.sqlName, err)
 	}
 	return nil
+}
+
+func cannotUse(server string, err error) error {
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("cannot use %s: it did not answer in time; check its address, and whether it expects TLS", server)
+	}
+	return fmt.Errorf("cannot use %s: %w", server, err)
 }
 
 // Mode says in words which stores are in use.
