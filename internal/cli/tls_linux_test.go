@@ -18,6 +18,9 @@ import (
 	"roster/internal/testenv"
 )
 
+// patientDial keeps the speed of a handshake out of these tests.
+const patientDial = "?dial_timeout=1m"
+
 // tlsFront puts TLS in front of a server, whatever that was built with.
 type tlsFront struct {
 	address     string
@@ -65,7 +68,7 @@ func TestTLSAndTheDocumentedACL(t *testing.T) {
 		t.Fatal(err)
 	}
 	config := apptest.Embedded(t)
-	config.Redis, config.MySQL = "rediss://roster:PASSWORD@"+front.address, testenv.Database(t)
+	config.Redis, config.MySQL = "rediss://roster:PASSWORD@"+front.address+patientDial, testenv.Database(t)
 
 	install(t, config).run(1, "certificate", "serve")
 	roster := install(t, config, "SSL_CERT_FILE="+certificateFile)
@@ -85,7 +88,7 @@ func TestCertificatesAreReadBeforeTheDialTimeoutStarts(t *testing.T) {
 		t.Fatal(err)
 	}
 	config := apptest.Embedded(t)
-	config.Redis, config.MySQL = "rediss://"+front.address, testenv.Database(t)
+	config.Redis, config.MySQL = "rediss://"+front.address+patientDial, testenv.Database(t)
 	restore := install(t, config, "SSL_CERT_FILE="+certificateFile).command("restore")
 	restore.Stderr = t.Output()
 	if err := restore.Start(); err != nil {
