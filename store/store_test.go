@@ -180,6 +180,15 @@ func TestWritesAreSafeToRepeat(t *testing.T) {
 		if r.get("ann") != nil || r.owner("new@example.com") != "cy" || r.marks().Accounts != 2 {
 			r.Fatalf("after a repeated deletion: %+v", r.marks())
 		}
+
+		batch := []models.Account{newAccount("di", "di@example.com")}
+		for range 2 {
+			before := r.marks().Last
+			obstacles, version, err := r.Import(r.Context(), batch, false)
+			if err != nil || obstacles[0] != (store.Obstacle{}) || version == before || r.marks().Accounts != 3 {
+				r.Fatalf("an import gave %+v, %v, and left %+v", obstacles, err, r.marks())
+			}
+		}
 	})
 }
 

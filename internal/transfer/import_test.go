@@ -10,6 +10,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/redis/go-redis/v9"
 	"golang.org/x/crypto/bcrypt"
 
 	"roster/internal/accounts"
@@ -169,16 +170,21 @@ func (w *watchedBacklog) Import(ctx context.Context, batch []models.Account, dry
 	return results, errors.Join(err, marksErr)
 }
 
-func TestAnImportKeepsTheBacklogBounded(t *testing.T) {
-	// Connect starts no worker, so only the import's own waits move the backup.
+// withoutWorker returns an installation whose backup only an import's own waits move.
+func withoutWorker(t *testing.T) *app.App {
 	site, err := app.Connect(t.Context(), apptest.Real(t), slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer site.Close()
+	t.Cleanup(site.Close)
 	if err := site.Restore(t.Context()); err != nil {
 		t.Fatal(err)
 	}
+	return site
+}
+
+func TestAnImportKeepsTheBacklogBounded(t *testing.T) {
+	site := withoutWorker(t)
 	var file strings.Builder
 	for i := range 8000 {
 		fmt.Fprintf(&file, `{"username":"user%d","email":"user%[1]d@example.com"}`+"\n", i)
@@ -188,6 +194,40 @@ func TestAnImportKeepsTheBacklogBounded(t *testing.T) {
 	if watched.largest == 0 || watched.largest > 5000 {
 		t.Errorf("the backlog reached %d", watched.largest)
 	}
+}
+
+// resender sends a command that holds text twice, as go-redis does when a reply is lost.
+type resender struct{ text string }
+
+func (resender) DialHook(next redis.DialHook) redis.DialHook { return next }
+
+func (resender) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+	return next
+}
+
+func (r resender) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
+	return func(ctx context.Context, command redis.Cmder) error {
+		if strings.Contains(command.String(), r.text) {
+			_ = next(ctx, command)
+		}
+		return next(ctx, command)
+	}
+}
+
+func TestAResentBatchIsCountedAndBackedUp(t *testing.T) {
+	site := withoutWorker(t)
+	site.Redis.AddHook(resender{"last@example.com"})
+	var file strings.Builder
+	for i := range batchRows {
+		fmt.Fprintf(&file, `{"username":"user%d","email":"user%[1]d@example.com"}`+"\n", i)
+	}
+	file.WriteString(strings.Repeat(`{"username":"last","email":"last@example.com"}`+"\n", 2))
+
+	report := mustImport(t, Importer{Accounts: site.Accounts, Format: JSONLines}, file.String())
+	if marks, err := site.Store.Marks(t.Context()); err != nil || marks.Backlog != 0 || marks.Accounts != batchRows+1 {
+		t.Errorf("the import ended with %+v, %v", marks, err)
+	}
+	wantRows(t, report, fmt.Sprintf("{Created:%d Skipped:1 Refused:0}", batchRows+1))
 }
 
 func TestAForeignHashSignsInAndIsUpgraded(t *testing.T) {

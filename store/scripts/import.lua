@@ -11,10 +11,15 @@ for i = 1, (#KEYS - 3) / 2 do
   local account, email = KEYS[2 * i + 2], KEYS[2 * i + 3]
   local name, body, id = ARGV[3 * i - 1], ARGV[3 * i], ARGV[3 * i + 1]
 
-  local obstacle = redis.call('GET', account)
+  local stored = redis.call('GET', account)
+  local obstacle = stored
     or (redis.call('GET', email) and 'email')
     or (redis.call('SISMEMBER', ids, id) == 1 and 'id')
-  if not obstacle and not dry_run then
+  -- Only this batch knows the stamp, so an account with the same body is our own write.
+  if stored and not dry_run and select(2, split(stored)) == body then
+    write_account(account, name, body)
+    obstacle = false
+  elseif not obstacle and not dry_run then
     redis.call('SADD', ids, id)
     write_account(account, name, body)
     redis.call('SET', email, name)
