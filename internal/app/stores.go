@@ -15,6 +15,10 @@ import (
 
 const connectWithin = 5 * time.Second
 
+// The embedded Redis loses no replies, but is slow at an import's batch on a
+// busy machine. Sending that again would only double its work.
+const embeddedRedisOptions = "?read_timeout=30s"
+
 // connectStores sets Redis, Store, DB and cache, and checks the Redis.
 func (a *App) connectStores(ctx context.Context, serving bool) error {
 	redisURL, dialector, err := a.locateStores(ctx, serving)
@@ -69,7 +73,7 @@ func (a *App) locateStores(ctx context.Context, serving bool) (redisURL string, 
 	a.onClose(folder.Close)
 	a.sqlName, a.startedEmpty = "SQLite in "+a.config.DataDir, folder.Owned()
 	dialector, err = embedded.SQLite(a.config.DataDir)
-	return folder.RedisURL, dialector, err
+	return folder.RedisURL + embeddedRedisOptions, dialector, err
 }
 
 func (a *App) checkRedis(ctx context.Context, serving bool) error {

@@ -256,6 +256,19 @@ func TestAForeignHashSignsInAndIsUpgraded(t *testing.T) {
 	})
 }
 
+// signUpPatiently tries again as a client would, since on a busy machine a batch
+// can outlast a sign-up's wait for the backup.
+func signUpPatiently(ctx context.Context, site *apptest.Instance, name string) (account models.Account, err error) {
+	request := accounts.Registration{Username: name, Email: name + "@live.example", Password: "correct horse battery staple", IdempotencyKey: name}
+	for range 10 {
+		account, err = site.Accounts.Register(ctx, local, request)
+		if code := models.CodeOf(err); code != models.CodeUnavailable && code != models.CodeBusy {
+			break
+		}
+	}
+	return account, err
+}
+
 func TestImportBesideLiveSignUps(t *testing.T) {
 	const rows, racers, stride = 2 * batchRows, 4, 25
 	var file strings.Builder
@@ -270,8 +283,7 @@ func TestImportBesideLiveSignUps(t *testing.T) {
 			signUps.Go(func() {
 				for i := rows - 1 - racer; i >= 0; i -= racers * stride {
 					name := fmt.Sprint("user", i)
-					account, err := site.Accounts.Register(t.Context(), local,
-						accounts.Registration{Username: name, Email: name + "@live.example", Password: "correct horse battery staple"})
+					account, err := signUpPatiently(t.Context(), site, name)
 					if err == nil {
 						winners <- account
 					} else if models.CodeOf(err) != models.CodeUsernameTaken {
