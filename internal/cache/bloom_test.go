@@ -3,6 +3,7 @@ package cache
 import (
 	"context"
 	"errors"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -64,7 +65,15 @@ func TestGoAndLuaSetTheSameBits(t *testing.T) {
 func TestFilterOfAMillionKeys(t *testing.T) {
 	client, keys := realRedis(t), numbered("key", 1_000_000)
 	c := open(t, client, newMemory(), filtered())
-	c.filter.keys = func(_ context.Context, each func([]string) error) error { return each(keys) }
+	c.filter.keys = func(_ context.Context, each func([]string) error) error {
+		// As one page, they could outlast the claim.
+		for page := range slices.Chunk(keys, 2000) {
+			if err := each(page); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
 	must(t, c.filter.rebuild(t.Context()))
 	if passed := maybes(t, c, keys[:1000]); passed != 1000 {
 		t.Errorf("%d of 1,000 existing keys pass", passed)
@@ -74,6 +83,24 @@ func TestFilterOfAMillionKeys(t *testing.T) {
 	if passed > 5 {
 		t.Error("too many false positives")
 	}
+}
+
+func TestEachPageRenewsTheClaim(t *testing.T) {
+	onBothRedises(t, func(t *testing.T, client *redis.Client) {
+		c := open(t, client, newMemory(), filtered())
+		c.filter.keys = func(ctx context.Context, each func([]string) error) error {
+			for _, key := range numbered("key", 3) {
+				// With no TTL before the page, one after it can only be a renewal.
+				must(t, client.Persist(ctx, c.filter.key).Err())
+				must(t, each([]string{key}))
+				if ttl := client.PTTL(ctx, c.filter.key).Val(); ttl <= 0 {
+					t.Errorf("after the page with %s, the claim's TTL is %v", key, ttl)
+				}
+			}
+			return nil
+		}
+		must(t, c.filter.rebuild(t.Context()))
+	})
 }
 
 func TestFullFilterIsUsefulAndThenGrows(t *testing.T) {
