@@ -29,6 +29,9 @@ type lineReader struct {
 	ahead []line
 	// skipping is true within a line that was already returned as too long.
 	skipping bool
+	// searched is how much of an unfinished line is known to hold no ending. The
+	// scanner offers the whole line again after each read of a few kilobytes.
+	searched int
 }
 
 func newLineReader(file io.Reader) *lineReader {
@@ -40,7 +43,11 @@ func newLineReader(file io.Reader) *lineReader {
 
 // split yields each line with its ending. An over-long line comes in pieces.
 func (r *lineReader) split(data []byte, atEOF bool) (int, []byte, error) {
-	end := bytes.IndexAny(data, "\r\n")
+	end := bytes.IndexAny(data[r.searched:], "\r\n")
+	if end >= 0 {
+		end += r.searched
+	}
+	r.searched = 0
 	switch {
 	case end >= 0 && bytes.HasPrefix(data[end:], []byte("\r\n")):
 		return end + 2, data[:end+2], nil
@@ -49,6 +56,7 @@ func (r *lineReader) split(data []byte, atEOF bool) (int, []byte, error) {
 	case end < 0 && len(data) > 0 && (r.skipping || len(data) > maxRowBytes), atEOF && len(data) > 0:
 		return len(data), data, nil
 	}
+	r.searched = max(len(data)-1, 0) // the last byte may be a CR that awaits its LF
 	return 0, nil, nil
 }
 
