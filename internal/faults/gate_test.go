@@ -9,7 +9,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"testing"
 
 	"roster/internal/testenv"
@@ -28,10 +27,6 @@ func newLink(t *testing.T, upstream string) *link {
 	gate, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	t.Cleanup(func() { _ = gate.Close() })
-	// A child holds its parent's listeners until it has started. Forked now, it
-	// would hold the one that tests the proxy's port, and the proxy could not bind.
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
 	l := &link{TCPProxy: testenv.Proxy(t, gate.Addr().String()), t: t}
 	go func() {
 		for {
