@@ -78,8 +78,9 @@ func (g *sentinelGroup) promote(old *servers.Redis) (promoted time.Time) {
 		return slices.ContainsFunc(g.others(old), func(node *servers.Redis) bool { return g.reports(node, "role:master") })
 	})
 	promoted = time.Now()
-	g.setDownAfter(calm)
+	// They can still abandon this promotion, and only alert ones try again.
 	testenv.Eventually(g.t, "the sentinels name the new primary", func() bool { return g.Primary(g.t) != old })
+	g.setDownAfter(calm)
 	return promoted
 }
 
