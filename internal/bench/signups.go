@@ -3,6 +3,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"database/sql"
 	"fmt"
@@ -19,6 +20,15 @@ import (
 const signUpConnections = 16
 
 func newSignUp(c *client) error { return c.expect(signUp(newName()), http.StatusCreated) }
+
+// signUpUnlessBusy allows the refusal that a full hash queue gives on a slow machine.
+func signUpUnlessBusy(c *client) error {
+	err := newSignUp(c)
+	if err != nil && bytes.Contains(c.body, []byte(`"code":"busy"`)) {
+		return nil
+	}
+	return err
+}
 
 func (b *bench) signUps(ctx context.Context) error {
 	s, roster, err := b.serveSmall(ctx)
@@ -55,7 +65,7 @@ func (b *bench) meWhileSaturated(ctx context.Context, roster reader) error {
 	duration := b.Duration * time.Duration(b.Rounds)
 	var group errgroup.Group
 	group.Go(func() error {
-		_, err := roster.load(ctx, duration, 4*signUpConnections, newSignUp)
+		_, err := roster.load(ctx, duration, 4*signUpConnections, signUpUnlessBusy)
 		return err
 	})
 	me, err := roster.load(ctx, duration, readers, roster.me)
