@@ -23,9 +23,9 @@ func newSignUp(c *client) error { return c.expect(signUp(newName()), http.Status
 
 // signUpUnlessBusy allows the refusal that a full hash queue gives on a slow machine.
 func signUpUnlessBusy(c *client) error {
-	err := newSignUp(c)
-	if err != nil && bytes.Contains(c.body, []byte(`"code":"busy"`)) {
-		return nil
+	status, err := c.do(signUp(newName()))
+	if err == nil && status != http.StatusCreated && !bytes.Contains(c.body, []byte(`"code":"busy"`)) {
+		return fmt.Errorf("got %d, want 201 or busy: %s", status, c.body)
 	}
 	return err
 }
