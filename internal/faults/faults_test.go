@@ -18,6 +18,7 @@ import (
 var (
 	faultCount = flag.Int("faults", 0, "faults to inject at each durability level; 0 means each kind once")
 	seed       = flag.Uint64("seed", 1, "seed of the schedule and of the clients' choices")
+	release1   = flag.Bool("release1", false, "run release 1's program, on which each of TestCases must fail")
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

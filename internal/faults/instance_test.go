@@ -55,7 +55,11 @@ func startInstance(t *testing.T, flags ...string) *instance {
 
 // command keeps the developer's own ROSTER_ variables from the program.
 func command(t *testing.T, args ...string) *exec.Cmd {
-	cmd := exec.Command(testenv.Binary(t), args...)
+	program := testenv.Binary
+	if *release1 {
+		program = testenv.Release1
+	}
+	cmd := exec.Command(program(t), args...)
 	cmd.Env, cmd.SysProcAttr = []string{}, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	return cmd
 }
