@@ -10,6 +10,10 @@ local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 local mine = string.format('%.0f:%s', now, token)
 
+-- A full Redis refuses a script's first write if it needs memory, and none after
+-- that. This write needs none. So an account can be locked, and deleted to make room.
+redis.call('PEXPIRE', lock, ttl)
+
 if redis.call('SETNX', lock, mine) == 1 then
   redis.call('PEXPIRE', lock, ttl)
   return {'acquired', mine}
@@ -23,8 +27,9 @@ if holder == token then
   return {'acquired', current}
 end
 
--- A value that is no timestamp has no holder to wait for.
-if not since or now - tonumber(since) > timeout then
+-- A value that is no timestamp has no holder to wait for. A timestamp far in the
+-- future means that the clock went back, and nobody should wait for it to return.
+if not since or math.abs(now - tonumber(since)) > timeout then
   redis.call('GETSET', lock, mine)
   redis.call('PEXPIRE', lock, ttl)
   return {'took over', mine}

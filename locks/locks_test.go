@@ -309,3 +309,37 @@ func TestRedisFailureIsNoTimeout(t *testing.T) {
 	}
 	wantNoQueues(t, locker)
 }
+
+func TestLockFromBeforeTheClockWentBackIsTakenOver(t *testing.T) {
+	onEachRedis(t, func(t *testing.T, client *redis.Client) {
+		locker := New(client, prefix, 10*time.Minute)
+		plant(t, client, "alice", heldFor(-time.Hour))
+		if !mustLock(t, locker, "alice").TookOver {
+			t.Error("the lock was not taken over")
+		}
+		// A small correction of the clock frees no lock.
+		plant(t, client, "bob", heldFor(-time.Minute))
+		if acquired, err := locker.acquire(t.Context(), &Lock{key: prefix + "bob", token: "mine"}); acquired || err != nil {
+			t.Errorf("got %v, %v; want the lock to be held", acquired, err)
+		}
+	})
+}
+
+func TestFullRedisStillLocks(t *testing.T) {
+	client := testenv.RedisClient(t, testenv.Redis(t))
+	locker := New(client, prefix, longTimeout)
+	plant(t, client, "abandoned", heldFor(2*longTimeout))
+	if err := client.ConfigSet(t.Context(), "maxmemory", "1").Err(); err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range []string{"free", "abandoned"} {
+		lock := mustLock(t, locker, name)
+		if !fenceHolds(t, client, lock) {
+			t.Errorf("the lock %q is not in Redis", name)
+		}
+		mustUnlock(t, locker, lock)
+	}
+	if left := client.DBSize(t.Context()).Val(); left != 0 {
+		t.Errorf("%d keys are left", left)
+	}
+}

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/redis/go-redis/v9"
+
+	"roster/internal/stored"
 )
 
 // CheckServer refuses a Redis that would lose accounts, and warns of one that
@@ -32,11 +34,25 @@ func (s *Store) CheckServer(ctx context.Context) (warnings []string, err error) 
 	case strings.HasPrefix(policy, "volatile-"):
 		warnings = append(warnings, "maxmemory-policy is "+policy+": when full, Redis will evict sessions and locks; prefer noeviction")
 	}
+	if err := checkInfoInScripts(ctx, primary); err != nil {
+		return nil, err
+	}
 	if info.Item("Persistence", "aof_enabled") != "1" {
 		warnings = append(warnings, "appendonly is off: a crash of Redis loses the writes that the backup has not yet taken")
 	}
 	if s.awaitReplica && info.Item("Replication", "connected_slaves") == "0" {
-		warnings = append(warnings, "no replica is connected: with --durability replica, every write gets 503 until one is")
+		warnings = append(warnings, "no replica is connected: with --durability replica, every write waits for MySQL until one is")
 	}
 	return warnings, nil
+}
+
+// checkInfoInScripts refuses a Redis on which the record could never become ready.
+func checkInfoInScripts(ctx context.Context, primary redis.Cmdable) error {
+	const probe = `local reply = redis.pcall('INFO', 'replication') return type(reply) == 'table' and reply.err or ''`
+	refused, err := primary.Eval(ctx, probe, []string{stored.StateKey}).Text()
+	if err != nil || refused == "" {
+		return err
+	}
+	return fmt.Errorf("its scripts may not call INFO, which Roster needs to notice a restart or a failover: "+
+		"use a Redis that allows it, as Redis Cloud and Redis Software do not (%s)", refused)
 }

@@ -35,12 +35,13 @@ type App struct {
 	Redis    redis.UniversalClient
 	DB       *gorm.DB
 
-	config  Config
-	site    site
-	log     *slog.Logger
-	cache   redis.UniversalClient
-	mailer  *mail.Sender
-	metrics *metrics
+	config   Config
+	site     site
+	log      *slog.Logger
+	backupDB *gorm.DB
+	cache    redis.UniversalClient
+	mailer   *mail.Sender
+	metrics  *metrics
 
 	redisName, sqlName string
 	folder             *embedded.Folder // nil with real servers
@@ -48,7 +49,8 @@ type App struct {
 }
 
 // Open starts an instance that is to serve: it checks and migrates the stores,
-// and starts the background work, with any upgrade or recovery.
+// and starts the background work, with any upgrade or recovery. It does not need
+// MySQL to be up.
 func Open(ctx context.Context, config Config, log *slog.Logger) (*App, error) {
 	a, err := connect(ctx, config, log, true)
 	if err != nil {
@@ -57,7 +59,7 @@ func Open(ctx context.Context, config Config, log *slog.Logger) (*App, error) {
 	if weak := config.hashParams(); weak.MemoryKiB < password.Default.MemoryKiB || weak.Time < password.Default.Time {
 		log.Warn("the argon2 settings are weaker than the defaults", "memory", weak.MemoryKiB, "time", weak.Time)
 	}
-	if err := a.Prepare(ctx); err != nil {
+	if err := a.prepareToServe(ctx); err != nil {
 		a.Close()
 		return nil, err
 	}
@@ -108,7 +110,7 @@ func (a *App) assemble() (err error) {
 	if err != nil {
 		return err
 	}
-	a.Backup = backup.New(a.DB, a.Store, a.log)
+	a.Backup = backup.New(a.backupDB, a.Store, a.log)
 	a.Locks = locks.New(a.Redis, store.LockPrefix, a.config.LockTimeout)
 	a.Hasher = password.NewHasher(a.config.hashParams())
 	a.Profiles = profiles.New(a.DB, a.cache, a.log)
@@ -135,10 +137,14 @@ func (a *App) Prepare(ctx context.Context) error {
 	if err := a.PingBackup(ctx); err != nil {
 		return err
 	}
-	if err := a.Backup.Prepare(ctx); err != nil {
-		return fmt.Errorf("cannot use the stores: %w", err)
+	return cannotUseStores(a.Backup.Prepare(ctx))
+}
+
+func cannotUseStores(err error) error {
+	if err == nil {
+		return nil
 	}
-	return nil
+	return fmt.Errorf("cannot use the stores: %w", err)
 }
 
 // Restore prepares the stores, and returns once any recovery is done.

@@ -118,7 +118,6 @@ func TestUnusableServersAreRefused(t *testing.T) {
 		"would evict accounts": {"--maxmemory-policy", "allkeys-lru", "--rename-command", "CONFIG", ""},
 		"it is a replica":      {"--replicaof", host, port},
 		"NOAUTH":               {"--requirepass", "s3cret"},
-		"MySQL at " + nowhere:  nil,
 	} {
 		config := apptest.Embedded(t)
 		config.Redis, config.MySQL = testenv.Redis(t, args...).URL(), "root:s3cret@tcp("+nowhere+")/roster"

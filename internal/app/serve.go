@@ -41,12 +41,18 @@ func (a *App) Handler() (http.Handler, error) {
 	return handlers.New(config)
 }
 
-// Serve answers requests until ctx ends, and then finishes those in progress.
-func (a *App) Serve(ctx context.Context, listener net.Listener) error {
+// Attach gives the server's requests to this instance from now on.
+func (a *App) Attach(server *Server) error {
 	handler, err := a.Handler()
-	if err != nil {
-		return err
+	if err == nil {
+		server.attach(handler)
 	}
+	return err
+}
+
+// Serve runs the attached server and the metrics until ctx ends, and then
+// finishes the requests in progress.
+func (a *App) Serve(ctx context.Context, server *Server) error {
 	servers, ctx := errgroup.WithContext(ctx)
 	if a.config.MetricsListen != "" {
 		metricsListener, err := net.Listen("tcp", a.config.MetricsListen)
@@ -56,11 +62,11 @@ func (a *App) Serve(ctx context.Context, listener net.Listener) error {
 		a.log.Info("serving metrics", "url", "http://"+metricsListener.Addr().String()+"/metrics")
 		servers.Go(func() error { return ServeHTTP(ctx, metricsListener, a.metrics.handler(), a.log) })
 	}
-	servers.Go(func() error { return ServeHTTP(ctx, listener, handler, a.log) })
+	servers.Go(func() error { return server.closeAfter(ctx) })
 	return servers.Wait()
 }
 
-// ServeHTTP runs one server, with timeouts, until ctx ends.
+// ServeHTTP runs one server, with timeouts and a cap on connections, until ctx ends.
 func ServeHTTP(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {
 	server := &http.Server{
 		Handler:           handler,
@@ -71,6 +77,7 @@ func ServeHTTP(ctx context.Context, listener net.Listener, handler http.Handler,
 		MaxHeaderBytes:    64 << 10,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
+	listener = capConnections(server, listener, maxConnections, log)
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	select {

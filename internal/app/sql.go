@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"strings"
@@ -16,7 +17,8 @@ import (
 
 const (
 	mysqlDialTimeout = 2 * time.Second
-	mysqlConnections = 16
+	// The backup has a pool of its own, so that profile work cannot starve it.
+	profileConnections, backupConnections = 16, 8
 	// MySQL drops a connection that is silent for this long. Otherwise a frozen
 	// instance would hold the control row, and with it every other's backup.
 	mysqlSilence = 10 * time.Second
@@ -26,9 +28,12 @@ const (
 // deadline reaches. Without it, one reply that never comes stalls the backup.
 var mysqlReplyTimeout = time.Minute
 
-// mysqlDialector returns a dialector that connects when first used, and a name
-// for the database that is safe to print.
-func mysqlDialector(dsn string) (gorm.Dialector, string, error) {
+// mysqlConnectionLife moves the connections after a switchover, even if no write
+// meets the old server's refusal.
+var mysqlConnectionLife = 30 * time.Second
+
+// mysqlConnector also returns a name for the database that is safe to print.
+func mysqlConnector(dsn string) (driver.Connector, string, error) {
 	config, err := mysql.ParseDSN(strings.TrimSpace(dsn))
 	// The parser's words are withheld, as they can quote the password.
 	if err != nil || config.DBName == "" || config.Net != "unix" && !strings.HasPrefix(config.Net, "tcp") || strings.HasPrefix(dsn, "mysql://") {
@@ -38,6 +43,7 @@ func mysqlDialector(dsn string) (gorm.Dialector, string, error) {
 	config.InterpolateParams = true // a batch is then one round trip
 	config.Timeout = cmp.Or(config.Timeout, mysqlDialTimeout)
 	config.ReadTimeout = cmp.Or(config.ReadTimeout, mysqlReplyTimeout)
+	config.RejectReadOnly = false // primaryConnector does that, and must see the refusal
 	config.Logger = &mysql.NopLogger{}
 	if config.Params == nil {
 		config.Params = map[string]string{}
@@ -51,11 +57,17 @@ func mysqlDialector(dsn string) (gorm.Dialector, string, error) {
 	if err != nil {
 		return nil, "", fmt.Errorf("--mysql: %w", err)
 	}
+	return &primaryConnector{Connector: connector}, config.Addr + "/" + config.DBName, nil
+}
+
+// mysqlPool returns a pool that connects when first used.
+func mysqlPool(connector driver.Connector, connections int) gorm.Dialector {
 	pool := sql.OpenDB(connector)
-	pool.SetMaxOpenConns(mysqlConnections)
-	pool.SetMaxIdleConns(mysqlConnections)
+	pool.SetMaxOpenConns(connections)
+	pool.SetMaxIdleConns(connections)
+	pool.SetConnMaxLifetime(mysqlConnectionLife)
 	pool.SetConnMaxIdleTime(mysqlSilence / 2)
-	return gormmysql.New(gormmysql.Config{Conn: pool, SkipInitializeWithVersion: true}), config.Addr + "/" + config.DBName, nil
+	return gormmysql.New(gormmysql.Config{Conn: pool, SkipInitializeWithVersion: true})
 }
 
 func openGORM(dialector gorm.Dialector) (*gorm.DB, error) {

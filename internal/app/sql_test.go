@@ -22,11 +22,11 @@ func TestCommitGivesUpOnALostReply(t *testing.T) {
 	config.Addr = link.Addr()
 	// Or the server would end the wait, as one that has died cannot.
 	config.Params = map[string]string{"wait_timeout": "3600"}
-	dialector, _, err := mysqlDialector(config.FormatDSN())
+	connector, _, err := mysqlConnector(config.FormatDSN())
 	if err != nil {
 		t.Fatal(err)
 	}
-	db, err := openGORM(dialector)
+	db, err := openGORM(mysqlPool(connector, 1))
 	if err != nil {
 		t.Fatal(err)
 	}

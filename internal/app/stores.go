@@ -20,20 +20,17 @@ const connectWithin = 5 * time.Second
 // busy machine. Sending that again would only double its work.
 const embeddedRedisOptions = "?read_timeout=30s"
 
-// connectStores sets Redis, Store, DB and cache, and checks the Redis.
-func (a *App) connectStores(ctx context.Context, serving bool) error {
-	redisURL, dialector, err := a.locateStores(ctx, serving)
+// connectStores sets Redis, Store, DB, backupDB and cache, and checks the Redis.
+func (a *App) connectStores(ctx context.Context, serving bool) (err error) {
+	redisURL := a.config.Redis
+	if a.config.embedded() {
+		redisURL, err = a.openEmbedded(ctx, serving)
+	} else {
+		err = a.openMySQL()
+	}
 	if err != nil {
 		return err
 	}
-	if a.DB, err = openGORM(dialector); err != nil {
-		return fmt.Errorf("open %s: %w", a.sqlName, err)
-	}
-	pool, err := a.DB.DB()
-	if err != nil {
-		return err
-	}
-	a.closeLast(pool)
 
 	var address string
 	if a.Redis, address, err = openRedis("--redis", a.config.RedisMode, redisURL); err != nil {
@@ -61,20 +58,46 @@ func (a *App) connectStores(ctx context.Context, serving bool) error {
 	return a.checkRedis(ctx, serving)
 }
 
-func (a *App) locateStores(ctx context.Context, serving bool) (redisURL string, dialector gorm.Dialector, err error) {
-	if !a.config.embedded() {
-		dialector, database, err := mysqlDialector(a.config.MySQL)
-		a.sqlName = "MySQL at " + database
-		return a.config.Redis, dialector, err
+func (a *App) openMySQL() error {
+	connector, database, err := mysqlConnector(a.config.MySQL)
+	if err != nil {
+		return err
 	}
+	a.sqlName = "MySQL at " + database
+	if a.DB, err = a.openPool(mysqlPool(connector, profileConnections)); err != nil {
+		return err
+	}
+	a.backupDB, err = a.openPool(mysqlPool(connector, backupConnections))
+	return err
+}
+
+func (a *App) openEmbedded(ctx context.Context, serving bool) (redisURL string, err error) {
 	folder, err := embedded.OpenFolder(ctx, a.config.DataDir, serving, a.log)
 	if err != nil {
-		return "", nil, err
+		return "", err
 	}
 	a.onClose(folder.Close)
 	a.sqlName, a.folder = "SQLite in "+a.config.DataDir, folder
-	dialector, err = embedded.SQLite(a.config.DataDir)
-	return folder.RedisURL + embeddedRedisOptions, dialector, err
+	dialector, err := embedded.SQLite(a.config.DataDir)
+	if err != nil {
+		return "", err
+	}
+	a.DB, err = a.openPool(dialector)
+	a.backupDB = a.DB // this pool has no limit, so it can be shared
+	return folder.RedisURL + embeddedRedisOptions, err
+}
+
+func (a *App) openPool(dialector gorm.Dialector) (*gorm.DB, error) {
+	db, err := openGORM(dialector)
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", a.sqlName, err)
+	}
+	pool, err := db.DB()
+	if err != nil {
+		return nil, err
+	}
+	a.closeLast(pool)
+	return db, nil
 }
 
 // fillEmbeddedRedis restores the accounts, and then what the last clean stop kept
@@ -120,7 +143,7 @@ func (a *App) checkCache(ctx context.Context, address string) {
 func (a *App) PingBackup(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, connectWithin)
 	defer cancel()
-	if err := a.DB.WithContext(ctx).Exec("SELECT 1").Error; err != nil {
+	if err := a.backupDB.WithContext(ctx).Exec("SELECT 1").Error; err != nil {
 		return cannotUse(a.sqlName, err)
 	}
 	return nil

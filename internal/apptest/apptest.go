@@ -52,14 +52,19 @@ func StartLogging(t testing.TB, config app.Config, log *slog.Logger) *Instance {
 	if err != nil {
 		t.Fatal(err)
 	}
+	server := app.StartServer(listener, log)
+	t.Cleanup(server.Close)
 	a, err := app.Open(t.Context(), config, log)
 	if err != nil {
-		_ = listener.Close()
+		t.Fatal(err)
+	}
+	if err := a.Attach(server); err != nil {
+		a.Close()
 		t.Fatal(err)
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	served := make(chan error, 1)
-	go func() { served <- a.Serve(ctx, listener) }()
+	go func() { served <- a.Serve(ctx, server) }()
 	stop := sync.OnceFunc(func() {
 		cancel()
 		if err := <-served; err != nil {

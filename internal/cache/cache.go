@@ -157,7 +157,14 @@ func (c *Cache[V]) load(ctx context.Context, key string, outcome Outcome) (Resul
 // A rebuild that starts between Announce and the commit has to learn of the key
 // from Source.Keys. With SQL, announce inside the transaction, after the INSERT,
 // and list the keys with a locking read.
+//
+// It fails at once if Redis is known to be down. [Cache.Reachable] looks again.
 func (c *Cache[V]) Announce(ctx context.Context, keys ...string) error {
+	// The caller holds locks. If each writer that queues for them waited for a hung
+	// Redis in turn, the locks would be held for the sum of those waits.
+	if c.link.down.Load() {
+		return errDown
+	}
 	if c.filter != nil {
 		if err := c.filter.add(ctx, keys); err != nil {
 			return fmt.Errorf("add to the %s filter: %w", c.source.Name, err)

@@ -18,7 +18,8 @@ func (serveCommand) Run(ctx context.Context, in invocation) error {
 	if err != nil {
 		return err
 	}
-	defer func() { _ = listener.Close() }()
+	server := app.StartServer(listener, in.log)
+	defer server.Close()
 	a, err := app.Open(ctx, in.config, in.log)
 	if err != nil {
 		return err
@@ -31,8 +32,12 @@ func (serveCommand) Run(ctx context.Context, in invocation) error {
 	if a.AwaitReady(wait) != nil {
 		in.log.Info("requests get 503 until the recovery is done")
 	}
+	if err := a.Attach(server); err != nil {
+		return err
+	}
+	defer server.Close() // on any way out, requests end before the stores close
 	if err := in.printf("Roster is listening on %s. Open %s\nStores: %s\n", in.config.Listen, a.BaseURL(), a.Mode()); err != nil {
 		return err
 	}
-	return a.Serve(ctx, listener)
+	return a.Serve(ctx, server)
 }

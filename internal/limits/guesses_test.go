@@ -101,3 +101,13 @@ func TestCountsAreForgotten(t *testing.T) {
 		t.Errorf("keys outlive 30 days: %v", keys)
 	}
 }
+
+func TestDelayDoesNotGrowWhenTheClockGoesBack(t *testing.T) {
+	r := newRig(t, Config{WrongPasswords: 3})
+	r.guessWrong("away", 3)
+	r.setClockBack(time.Hour)
+	r.wantWait(r.guess("away", true), firstDelay)
+	r.pass(firstDelay)
+	r.guessWrong("away", 1)
+	r.wantWait(r.guess("away", true), 2*firstDelay)
+}

@@ -71,7 +71,15 @@ func (l *Limiter) Allow(ctx context.Context, kind string, rate Rate, subject str
 		return nil
 	}
 	limit := redis_rate.Limit{Rate: rate.Count, Burst: rate.Count, Period: rate.Period}
-	result, err := l.rates.Allow(ctx, "roster:"+kind+":"+digest(subject), limit)
+	key := "roster:" + kind + ":" + digest(subject)
+	result, err := l.rates.Allow(ctx, key, limit)
+	// A count runs out within its period, give or take rounding. If this one would
+	// take longer, Redis's clock went back, and the count starts again.
+	if err == nil && result.ResetAfter > rate.Period+time.Second {
+		if err = l.rates.Reset(ctx, key); err == nil {
+			result, err = l.rates.Allow(ctx, key, limit)
+		}
+	}
 	if err != nil {
 		return unavailable(err)
 	}
@@ -101,6 +109,10 @@ func limited(wait time.Duration) error {
 		Detail:     "Too many attempts. Wait, and then try again.",
 		RetryAfter: wait.Truncate(time.Second) + time.Second,
 	}
+}
+
+func isFull(err error) bool {
+	return redis.HasErrorPrefix(err, "OOM")
 }
 
 func unavailable(err error) error {

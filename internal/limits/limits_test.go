@@ -120,3 +120,18 @@ func TestOutageIsNeitherAPassNorALimit(t *testing.T) {
 		}
 	}
 }
+
+func (r *rig) setClockBack(by time.Duration) {
+	r.now = r.now.Add(-by)
+	r.server.SetTime(r.now)
+}
+
+func TestRateStartsAgainWhenTheClockGoesBack(t *testing.T) {
+	r := newRig(t, Config{})
+	allow := func() error { return r.Allow(t.Context(), "names", Rate{2, time.Minute}, "ann") }
+	r.wantWait(allow(), 0)
+	r.setClockBack(time.Hour)
+	r.wantWait(allow(), 0)
+	r.wantWait(allow(), 0)
+	r.wantWait(allow(), 30*time.Second)
+}

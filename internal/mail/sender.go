@@ -61,10 +61,10 @@ func (s *Sender) Run(ctx context.Context, finish <-chan struct{}) {
 	var attempts sync.WaitGroup
 	defer attempts.Wait()
 	var busy atomic.Int64
-	hastened, finishing := false, false
+	var hastened time.Time
+	finishing := false
 	for ctx.Err() == nil {
-		// A restart may have fixed the settings, so no mail should sit out a long wait.
-		hastened = hastened || s.outbox.Hasten(ctx, s.lease) == nil
+		hastened = s.hasten(ctx, hastened)
 
 		if open := busy.Load(); open < maxConnections {
 			// The backup's worker logs an outage of Redis, so this need not.
@@ -89,6 +89,24 @@ func (s *Sender) Run(ctx context.Context, finish <-chan struct{}) {
 		case <-ctx.Done():
 		}
 	}
+}
+
+// hasten ends the waits that are too long. It takes and returns the time at which
+// it last did so.
+func (s *Sender) hasten(ctx context.Context, last time.Time) time.Time {
+	// A mail is due later than this only if Redis's clock went back.
+	tooLong := longestWait
+	switch {
+	case last.IsZero():
+		// A restart may have fixed the settings, so no mail should sit out a long wait.
+		tooLong = s.lease
+	case time.Since(last) < s.lease:
+		return last
+	}
+	if s.outbox.Hasten(ctx, tooLong) != nil {
+		return last
+	}
+	return time.Now()
 }
 
 // attempt tries a mail once, and then removes or postpones it. If Redis fails at

@@ -255,3 +255,22 @@ func TestSlowAttemptKeepsItsLease(t *testing.T) {
 	r.tryOnce()
 	r.want(Stats{Sent: 1}, 0)
 }
+
+func TestMailDoesNotWaitForAClockThatWentBack(t *testing.T) {
+	r := newRig(t, Config{})
+	started := r.hasten(t.Context(), time.Time{})
+	for to, wait := range map[string]time.Duration{"usual@example.com": longestWait, "shifted@example.com": time.Hour} {
+		r.queue(to)
+		mail, err := r.outbox.Take(t.Context(), wait)
+		if mail == nil {
+			t.Fatalf("no mail is due: %v", err)
+		}
+	}
+
+	r.hasten(t.Context(), started.Add(-lease))
+	first, _ := r.outbox.Take(t.Context(), lease)
+	second, _ := r.outbox.Take(t.Context(), lease)
+	if first == nil || first.To != "shifted@example.com" || second != nil {
+		t.Errorf("want only the shifted mail to be due, and got %v and %v", first, second)
+	}
+}

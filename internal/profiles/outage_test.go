@@ -3,6 +3,7 @@ package profiles
 import (
 	"context"
 	"errors"
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -224,5 +225,37 @@ func TestSaveThatCannotAnnounceWritesNothing(t *testing.T) {
 	expectFailure(t, <-saveLater(t, writer, "ann", "hello"), models.CodeUnavailable, false)
 	if s.rows(t) != 0 {
 		t.Error("a row was written that the filter may not know")
+	}
+}
+
+// The backup deletes a deleted account's profile, so it may be waiting for this row too.
+func TestSavesThatQueueForARowDoNotEachWaitForAHungCache(t *testing.T) {
+	server, config := testenv.Redis(t), patient()
+	config.RedisTimeout = 100 * time.Millisecond
+	s := siteOn(t, testenv.Database(t), server, config)
+	must(t, s.db.Create(&row{"ann", bio("old")}).Error)
+	holder := s.db.Begin()
+	defer holder.Rollback()
+	must(t, holder.Exec("UPDATE profiles SET bio = 'held'").Error)
+
+	const writers = 4
+	var saves []<-chan error
+	for range writers {
+		saves = append(saves, saveLater(t, s.one, "ann", "new"))
+	}
+	testenv.Eventually(t, "the saves queue for the row", func() bool { return s.serverStatus(t, "Innodb_row_lock_current_waits") >= writers })
+	server.Pause()
+	must(t, holder.Rollback().Error)
+
+	waited := 0
+	for _, done := range saves {
+		err := <-done
+		expectFailure(t, err, models.CodeUnavailable, false)
+		if errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, context.DeadlineExceeded) {
+			waited++
+		}
+	}
+	if waited != 1 {
+		t.Errorf("%d saves held the row until their wait for the cache ran out, want 1", waited)
 	}
 }
