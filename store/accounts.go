@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 
 	"roster/internal/stored"
 	"roster/models"
@@ -12,7 +13,7 @@ import (
 // Create writes a new account, and keeps the receipt unless it is empty. It
 // fails with models.CodeUsernameTaken or models.CodeEmailTaken.
 func (s *Store) Create(ctx context.Context, holder Holder, account models.Account, receipt string) (models.Version, error) {
-	return s.Commit(ctx, holder, stored.Commit{After: stored.Account{Account: account}, Event: byProgram(stored.Created), Receipt: receipt})
+	return s.commitAndReplicate(ctx, holder, stored.Commit{After: stored.Account{Account: account}, Event: byProgram(stored.Created), Receipt: receipt})
 }
 
 // Edit is one change to an account.
@@ -42,20 +43,46 @@ func (s *Store) Update(ctx context.Context, holder Holder, edit Edit) (models.Ve
 	if edit.After == edit.Before {
 		event.Type = stored.Hidden
 	}
-	return s.Commit(ctx, holder, stored.Commit{Before: &before, After: after, Event: event, KeepSession: edit.KeepSession, SpendLink: edit.SpendLink})
+	return s.commitAndReplicate(ctx, holder, stored.Commit{Before: &before, After: after, Event: event, KeepSession: edit.KeepSession, SpendLink: edit.SpendLink})
 }
 
 // Delete removes an account as read under the lock, with all that belongs to
 // it, and leaves a tombstone for the backup.
 func (s *Store) Delete(ctx context.Context, holder Holder, account models.Account) (models.Version, error) {
 	before := stored.Account{Account: account}
-	return s.Commit(ctx, holder, stored.Commit{Before: &before, After: before.Tombstone(), Event: byProgram(stored.Deleted)})
+	return s.commitAndReplicate(ctx, holder, stored.Commit{Before: &before, After: before.Tombstone(), Event: byProgram(stored.Deleted)})
 }
 
 // Import creates, in one step and with no lock, those of the accounts that
 // nothing is in the way of. It returns the newest version in the record.
 func (s *Store) Import(ctx context.Context, accounts []models.Account, dryRun bool) ([]Obstacle, models.Version, error) {
-	return s.CommitNew(ctx, mapped(accounts, func(account models.Account) stored.Account { return stored.Account{Account: account} }), dryRun)
+	documents := mapped(accounts, func(account models.Account) stored.Account { return stored.Account{Account: account} })
+	obstacles, last, err := s.CommitNew(ctx, documents, dryRun)
+	if err == nil && !dryRun && slices.Contains(obstacles, Obstacle{}) {
+		err = s.replicate(ctx, last)
+	}
+	if err != nil {
+		return nil, models.Version{}, err
+	}
+	return obstacles, last.Version, nil
+}
+
+func (s *Store) commitAndReplicate(ctx context.Context, holder Holder, commit stored.Commit) (models.Version, error) {
+	position, err := s.Commit(ctx, holder, commit)
+	if err == nil {
+		err = s.replicate(ctx, position)
+	}
+	if err != nil {
+		return models.Version{}, err
+	}
+	return position.Version, nil
+}
+
+func (s *Store) replicate(ctx context.Context, change stored.Position) error {
+	if !s.awaitReplica {
+		return nil
+	}
+	return s.reachReplica(ctx, change.Version.Epoch, 1)
 }
 
 func byProgram(did stored.EventType) stored.Event {

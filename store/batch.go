@@ -23,19 +23,19 @@ func (s *Store) runRead(ctx context.Context, script script, keys []string, args 
 	if s.batcher == nil {
 		return s.run(ctx, script, keys, args...)
 	}
-	call := append(make([]any, 0, 3+len(keys)+len(args)), "evalsha", script.Hash(), len(keys))
+	call := append(make([]any, 0, 4+len(keys)+len(args)), "evalsha", script.Hash(), len(keys))
 	for _, key := range keys {
 		call = append(call, key)
 	}
 	ctx, cancel := context.WithTimeout(ctx, batchWait)
 	defer cancel()
-	reply := redis.NewStringSliceCmd(ctx, append(call, args...)...)
+	reply := redis.NewStringSliceCmd(ctx, append(append(call, args...), s.lowestEpoch.Load())...)
 	switch err := s.batcher.Submit(ctx, reply).WaitContext(ctx); {
 	case err == nil:
 		return reply.Val(), nil
 	case redis.HasErrorPrefix(err, "NOSCRIPT"):
 		return s.run(ctx, script, keys, args...)
 	default:
-		return nil, refusal(err)
+		return nil, s.refusal(err)
 	}
 }

@@ -33,16 +33,6 @@ func (v view) Owners(ctx context.Context, claims ...stored.ClaimKey) ([]string, 
 	return v.lookUp(ctx, claims)
 }
 
-// lookUp returns the claims' owners, and then the values of the string keys.
-func (v view) lookUp(ctx context.Context, claims []stored.ClaimKey, stringKeys ...string) ([]string, error) {
-	args := make([]any, 0, 1+len(claims))
-	args = append(args, len(claims))
-	for _, claim := range claims {
-		args = append(args, string(claim))
-	}
-	return v.run(ctx, v.readClaims, append([]string{stored.StateKey, stored.ClaimsKey}, stringKeys...), args...)
-}
-
 // EmailOwners returns, for each canonical email, its owner's canonical name or "".
 func (v view) EmailOwners(ctx context.Context, emails ...string) ([]string, error) {
 	return v.Owners(ctx, mapped(emails, stored.EmailClaim.Of)...)

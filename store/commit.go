@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"strings"
 
 	"roster/internal/stored"
@@ -11,8 +10,6 @@ import (
 )
 
 var commitScript = newScript("require_ready", "lib_claims", "lib_grants", "lib_outbox", "commit")
-
-var errNameWithoutAccount = errors.New("a name is claimed, but its account is missing from Redis: run `roster verify --repair`")
 
 // Holder is a holding of a name's lock. A write is refused with models.CodeBusy
 // unless the fence's key still has the fence's value.
@@ -23,11 +20,11 @@ type Holder interface {
 // Commit saves a change, its event and its mail in one step, or none of them. It
 // fails with models.CodeUsernameTaken, models.CodeEmailTaken, models.CodeInvalidToken
 // if the link to spend is gone, or models.CodeBusy if the lock was taken over or
-// the account is no longer as it was read.
-func (s *Store) Commit(ctx context.Context, holder Holder, commit stored.Commit) (models.Version, error) {
+// the account is no longer as it was read. It waits for no replica.
+func (s *Store) Commit(ctx context.Context, holder Holder, commit stored.Commit) (stored.Position, error) {
 	lockKey, lockValue := holder.Fence()
-	version, _, err := s.runCommits(ctx, "locked", commit.After.UsernameKey, lockKey, lockValue, commit)
-	return version, err
+	position, _, err := s.runCommits(ctx, "locked", commit.After.UsernameKey, lockKey, lockValue, commit)
+	return position, err
 }
 
 // Obstacle is why an account was not imported. The zero value means that it was.
@@ -41,8 +38,8 @@ type Obstacle struct {
 
 // CommitNew creates, in one step, those of the accounts that nothing is in the way
 // of. It needs no lock: it changes no account, and a sign-up that holds a name's
-// lock checks again as it commits. It returns the newest version in the record.
-func (s *Store) CommitNew(ctx context.Context, accounts []stored.Account, dryRun bool) ([]Obstacle, models.Version, error) {
+// lock checks again as it commits. It returns the newest position in the record.
+func (s *Store) CommitNew(ctx context.Context, accounts []stored.Account, dryRun bool) ([]Obstacle, stored.Position, error) {
 	commits := make([]stored.Commit, len(accounts))
 	for i, account := range accounts {
 		commits[i] = stored.Commit{After: account, Event: stored.Event{Type: stored.Created, Actor: stored.ByImport}}
@@ -51,9 +48,9 @@ func (s *Store) CommitNew(ctx context.Context, accounts []stored.Account, dryRun
 	if dryRun {
 		mode = "dry run"
 	}
-	version, outcomes, err := s.runCommits(ctx, mode, "", LockPrefix, "", commits...)
+	position, outcomes, err := s.runCommits(ctx, mode, "", LockPrefix, "", commits...)
 	if err != nil {
-		return nil, version, err
+		return nil, position, err
 	}
 	obstacles := make([]Obstacle, len(accounts))
 	for i, outcome := range outcomes {
@@ -65,18 +62,18 @@ func (s *Store) CommitNew(ctx context.Context, accounts []stored.Account, dryRun
 		case stored.ClaimKind(claim) == stored.IDClaim:
 			obstacles[i].IDUsed = true
 		default:
-			err = models.Unavailable(errNameWithoutAccount)
+			err = models.Unavailable(stored.ErrDamaged)
 		}
 		if err != nil {
-			return nil, version, err
+			return nil, position, err
 		}
 	}
-	return obstacles, version, nil
+	return obstacles, position, nil
 }
 
 // runCommits gives the script the lock, sessions, links and receipt of one name.
 // An import touches none of those, and has "" for it.
-func (s *Store) runCommits(ctx context.Context, mode, name, lockKey, lockValue string, commits ...stored.Commit) (models.Version, []string, error) {
+func (s *Store) runCommits(ctx context.Context, mode, name, lockKey, lockValue string, commits ...stored.Commit) (stored.Position, []string, error) {
 	keys := []string{
 		stored.StateKey, stored.ChangesKey, stored.ClaimsKey, stored.OutboxKey, stored.OutboxDueKey,
 		lockKey, stored.SessionsPrefix + name, stored.LinksPrefix + name, stored.ReceiptPrefix + name,
@@ -87,11 +84,19 @@ func (s *Store) runCommits(ctx context.Context, mode, name, lockKey, lockValue s
 		keys = append(keys, accountKey(commit.After.UsernameKey))
 		args = append(args, stored.Encode(planOf(commit)), commit.After.Body(), stored.Encode(commit.Event))
 	}
-	return s.write(ctx, commitScript, keys, args...)
+	var last stored.Position
+	reply, err := s.write(ctx, commitScript, keys, args...)
+	if err != nil {
+		return last, nil, err
+	}
+	err = last.UnmarshalText([]byte(reply[0]))
+	return last, reply[1:], err
 }
 
 // plan is a commit as commit.lua reads it.
 type plan struct {
+	// ID is the event's.
+	ID    string       `json:"id"`
 	Name  string       `json:"name"`
 	Moves stored.Moves `json:"moves"`
 	// Read is the account as it was read, or nil for a new one.
@@ -113,7 +118,7 @@ type identity struct {
 
 func planOf(commit stored.Commit) plan {
 	before, after := commit.Before, commit.After
-	p := plan{Name: after.UsernameKey, Deletes: after.Deleted, KeepSession: commit.KeepSession, SpendLink: commit.SpendLink, Receipt: commit.Receipt}
+	p := plan{ID: commit.Event.ID, Name: after.UsernameKey, Deletes: after.Deleted, KeepSession: commit.KeepSession, SpendLink: commit.SpendLink, Receipt: commit.Receipt}
 	p.Moves.Replace(before, after)
 	if before != nil {
 		p.Read = &identity{before.ID, before.Version.String()}

@@ -13,8 +13,8 @@ import (
 )
 
 var (
-	grantAddScript    = newScript("require_ready", "lib_grants", "grant_add")
-	grantReadScript   = newScript("require_ready", "grant_read")
+	grantAddScript    = newScript("require_ready", "lib_claims", "lib_grants", "grant_add")
+	grantReadScript   = newScript("require_ready", "lib_claims", "grant_read")
 	grantListScript   = newScript("require_ready", "grant_list")
 	grantRemoveScript = newScript("require_ready", "grant_remove")
 )
@@ -106,12 +106,26 @@ func (s *Store) Grants(ctx context.Context, kind GrantKind, account models.Accou
 
 // RemoveGrant ends a grant, if it exists.
 func (s *Store) RemoveGrant(ctx context.Context, kind GrantKind, name, id string) error {
-	_, _, err := s.write(ctx, grantRemoveScript, grantKeys(kind, name), id)
-	return err
+	remove := func() error {
+		_, err := s.write(ctx, grantRemoveScript, grantKeys(kind, name), id)
+		return err
+	}
+	if !s.awaitReplica {
+		return remove()
+	}
+	// The backup has no grants, so this can only wait for the replicas that are there.
+	state, err := s.State(ctx, stored.Progress{})
+	if err != nil {
+		return err
+	}
+	if err := remove(); err != nil || state.Online == 0 {
+		return err
+	}
+	return s.reachReplica(ctx, state.Epoch, state.Online)
 }
 
 func grantKeys(kind GrantKind, name string) []string {
-	return []string{stored.StateKey, accountKey(name), stored.Tag + string(kind) + ":" + name}
+	return []string{stored.StateKey, accountKey(name), stored.Tag + string(kind) + ":" + name, stored.ClaimsKey}
 }
 
 func decodeGrant(id, encoded string) (Grant, error) {

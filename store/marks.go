@@ -1,17 +1,24 @@
 package store
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"strconv"
 	"time"
+
+	"github.com/go-json-experiment/json"
 
 	"roster/internal/stored"
 	"roster/models"
 )
 
-var marksScript = newScript("lib_marks", "marks_read")
+var (
+	stateScript    = newScript("lib_positions", "lib_claims", "lib_describe", "state_read")
+	distrustScript = newScript("distrust")
+)
+
+// describeKeys are the keys that lib_describe.lua needs.
+var describeKeys = []string{stored.StateKey, stored.ChangesKey, stored.ClaimsKey, stored.ProbeKey}
 
 // Marks is Redis's own account of the record. In an empty Redis all are zero.
 type Marks struct {
@@ -31,44 +38,57 @@ type Marks struct {
 	BacklogAge time.Duration
 }
 
+func marksOf(s stored.State) Marks {
+	return Marks{
+		Ready: s.Ready, Format: s.Format, Installation: s.Installation, Epoch: s.Epoch, Checked: s.Checked,
+		Last: s.Last.Version, Trimmed: s.Trimmed.Version, Accounts: s.Accounts,
+		Backlog: s.Backlog, BacklogAge: time.Duration(s.BacklogMillis) * time.Millisecond,
+	}
+}
+
 // Marks reads the marks, whether or not the record is ready.
 func (s *Store) Marks(ctx context.Context) (Marks, error) {
-	reply, err := s.run(ctx, marksScript, streamKeys)
+	state, err := s.State(ctx, stored.Progress{})
+	return marksOf(state), err
+}
+
+// State describes Redis as seen from a backup, whether or not the record is ready.
+func (s *Store) State(ctx context.Context, backup stored.Progress) (stored.State, error) {
+	reply, err := s.run(ctx, stateScript, describeKeys, backup.Applied.String(), backup.RefillUntil.String())
 	if err != nil {
-		return Marks{}, err
+		return stored.State{}, err
 	}
-	return parseMarks(reply)
+	return s.parseState(reply[0])
+}
+
+func (s *Store) parseState(text string) (stored.State, error) {
+	var state stored.State
+	if err := json.Unmarshal([]byte(text), &state); err != nil {
+		return stored.State{}, models.Unavailable(fmt.Errorf("read %s: %w", stored.StateKey, err))
+	}
+	if state.Damaged {
+		state.Refusal = cmp.Or(state.Refusal, stored.ClaimsLost)
+	}
+	state.Needed = s.replicasNeeded(state)
+	return state, nil
 }
 
 // Ready returns nil if the record may be read and written.
 func (s *Store) Ready(ctx context.Context) error {
-	_, err := s.read(ctx)
+	_, err := s.lookUp(ctx, nil)
 	return err
 }
 
-const markCount = 10
+// Refuse makes this Store treat a state's epoch, and all earlier ones, as not
+// ready. It is kept in memory, since a replaced primary may take no write.
+func (s *Store) Refuse(state stored.State) {
+	for lowest := s.lowestEpoch.Load(); lowest <= state.Epoch; lowest = s.lowestEpoch.Load() {
+		s.lowestEpoch.CompareAndSwap(lowest, state.Epoch+1)
+	}
+}
 
-// parseMarks reads the start of a reply, in the order of lib_marks.lua.
-func parseMarks(reply []string) (Marks, error) {
-	var failures []error
-	number := func(text string) int64 {
-		value, err := strconv.ParseInt(text, 10, 64)
-		failures = append(failures, err)
-		return value
-	}
-	version := func(text string) models.Version {
-		value, err := models.ParseVersion(text)
-		failures = append(failures, err)
-		return value
-	}
-	marks := Marks{
-		Ready: reply[0] != "", Format: number(reply[1]), Installation: reply[2],
-		Epoch: number(reply[3]), Checked: number(reply[4]),
-		Last: version(reply[5]), Trimmed: version(reply[6]), Accounts: number(reply[7]),
-		Backlog: number(reply[8]), BacklogAge: time.Duration(number(reply[9])) * time.Millisecond,
-	}
-	if err := errors.Join(failures...); err != nil {
-		return Marks{}, models.Unavailable(fmt.Errorf("read %s: %w", stored.StateKey, err))
-	}
-	return marks, nil
+// Distrust clears the ready mark, unless the epoch has moved on.
+func (s *Store) Distrust(ctx context.Context, epoch int64) error {
+	_, err := s.run(ctx, distrustScript, []string{stored.StateKey}, epoch)
+	return err
 }

@@ -119,7 +119,7 @@ func (o outbox) Hasten(ctx context.Context, lease time.Duration) error {
 func (o outbox) Len(ctx context.Context) (int64, error) {
 	waiting, err := o.store.client.HLen(ctx, stored.OutboxKey).Result()
 	if err != nil {
-		return 0, refusal(err)
+		return 0, o.store.refusal(err)
 	}
 	return waiting, nil
 }

@@ -1,9 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
+	"fmt"
 	"time"
 
 	"roster/internal/stored"
@@ -11,52 +12,61 @@ import (
 )
 
 var (
-	beginScript   = newScript("lib_marks", "recovery_begin")
-	leaseScript   = newScript("recovery_lease")
-	markScript    = newScript("require_recovery", "recovery_mark")
-	dropScript    = newScript("require_recovery", "recovery_drop")
-	putBackScript = newScript("require_recovery", "lib_claims", "recovery_put_back")
-	finishScript  = newScript("require_recovery", "recovery_finish")
-	epochScript   = newScript("require_recovery", "recovery_epoch")
-	backlogScript = newScript("require_recovery", "lib_marks", "changes_read")
+	beginScript           = newScript("lib_positions", "lib_claims", "lib_describe", "recovery_begin")
+	leaseScript           = newScript("recovery_lease")
+	markScript            = newScript("require_recovery", "recovery_mark")
+	finishScript          = newScript("require_recovery", "lib_positions", "recovery_finish")
+	epochScript           = newScript("require_recovery", "recovery_epoch")
+	recoveryBacklogScript = newScript("require_recovery", "lib_positions", "lib_claims", "lib_describe", "changes_read")
 )
 
 // Recovery is the right to change a record that is not ready. It ends, and its
-// methods fail, when Redis is flushed, restarted or replaced, or when another
-// recovery takes over. Only Lease may be called concurrently.
+// methods fail, when Redis is flushed, restarted, rolled back or replaced, or when
+// another recovery takes over. Only Lease may be called concurrently.
 type Recovery struct {
 	view
 	// Marks are as the recovery found them.
 	Marks Marks
 
+	found stored.State
 	store *Store
 	token string
-	step  int64
+	steps int64 // that have succeeded
 }
 
 // BeginRecovery returns nil if the record is ready, or if another recovery's
 // lease is running.
 func (s *Store) BeginRecovery(ctx context.Context, lease time.Duration) (*Recovery, error) {
-	reply, err := s.run(ctx, beginScript, streamKeys, rand.Text(), lease.Milliseconds())
+	reply, err := s.run(ctx, beginScript, describeKeys, rand.Text(), lease.Milliseconds())
 	if err != nil || len(reply) == 0 {
 		return nil, err
 	}
-	marks, err := parseMarks(reply)
+	found, err := s.parseState(reply[0])
 	if err != nil {
 		return nil, err
 	}
-	r := &Recovery{Marks: marks, store: s, token: reply[markCount]}
-	r.view = view{recoveryScripts, r.runStep}
+	r := &Recovery{Marks: marksOf(found), found: found, store: s, token: reply[1]}
+	r.view = view{viewScripts: recoveryScripts, run: r.runStep}
 	return r, nil
 }
 
-func (r *Recovery) runStep(ctx context.Context, script script, keys []string, args ...any) ([]string, error) {
-	r.step++
-	return r.store.run(ctx, script, keys, append(args, r.token, r.step)...)
+// Found returns the state in which the recovery found Redis, and the lowest epoch
+// that it may start: above Redis's own, and above any that this Store refuses.
+func (r *Recovery) Found() (_ stored.State, lowestEpoch int64) {
+	return r.found, max(r.found.Epoch+1, r.store.lowestEpoch.Load())
 }
 
-func (r *Recovery) mark(ctx context.Context, fieldsAndValues ...any) error {
-	_, err := r.runStep(ctx, markScript, []string{stored.StateKey}, fieldsAndValues...)
+func (r *Recovery) runStep(ctx context.Context, script script, keys []string, args ...any) ([]string, error) {
+	reply, err := r.store.run(ctx, script, keys, append(args, r.token, r.steps+1)...)
+	if err == nil {
+		r.steps++
+	}
+	return reply, err
+}
+
+// mark sets fields of the state hash, and drops keys in the same step.
+func (r *Recovery) mark(ctx context.Context, drop []string, fieldsAndValues ...any) error {
+	_, err := r.runStep(ctx, markScript, append([]string{stored.StateKey}, drop...), fieldsAndValues...)
 	return err
 }
 
@@ -66,16 +76,25 @@ func (r *Recovery) Lease(ctx context.Context, lease time.Duration) error {
 	return err
 }
 
-// ProvePrimary fails if writes must reach a replica, and none follows this
-// server. A primary that has been replaced, and does not know it yet, has none.
+// ProvePrimary fails if writes must reach a replica, and none follows this server.
 func (r *Recovery) ProvePrimary(ctx context.Context) error {
 	if !r.store.awaitReplica {
 		return nil
 	}
-	r.step++
-	result, unreplicated := r.store.runAndReplicate(ctx, markScript, []string{stored.StateKey}, []any{"epoch", r.Marks.Epoch, r.token, r.step})
-	if err := errors.Join(result.Err(), unreplicated); err != nil {
-		return refusal(err)
+	primary, err := r.store.primary(ctx)
+	if err != nil {
+		return r.store.refusal(err)
+	}
+	pipe := primary.Pipeline()
+	step := pipe.Eval(ctx, markScript.source, []string{stored.StateKey}, r.token, r.steps+1, 0)
+	wait := pipe.Do(ctx, "WAIT", 1, replicaWait.Milliseconds())
+	_, _ = pipe.Exec(ctx) // each command carries its own error
+	confirmed, err := wait.Int()
+	if err = cmp.Or(step.Err(), err); err == nil && confirmed == 0 {
+		err = fmt.Errorf("no replica confirmed the write within %s", replicaWait)
+	}
+	if err != nil {
+		return r.store.refusal(err)
 	}
 	return nil
 }
@@ -92,79 +111,18 @@ func (r *Recovery) StartEpoch(ctx context.Context, epoch int64, installation str
 
 // SetChecked records that the backup, as of this epoch, is a copy of this Redis.
 func (r *Recovery) SetChecked(ctx context.Context, epoch int64) error {
-	return r.mark(ctx, "checked", epoch)
+	return r.mark(ctx, nil, "checked", epoch)
 }
 
-// Clear drops the accounts, their claims, the change stream and the waiting mail.
-// It first sets marks that make any later recovery start by clearing again.
-func (r *Recovery) Clear(ctx context.Context) error {
-	if err := r.mark(ctx, "checked", -1, "last", "0-0", "trimmed", "0-0", "accounts", 0); err != nil {
-		return err
-	}
-	// The mail may tell of changes that are dropped here.
-	if err := r.drop(ctx, stored.ChangesKey, stored.ClaimsKey, stored.OutboxKey, stored.OutboxDueKey, stored.OutboxSendingKey); err != nil {
-		return err
-	}
-	return r.dropAll(ctx, stored.AccountPrefix)
+// Backlog is [Store.Backlog] during the recovery.
+func (r *Recovery) Backlog(ctx context.Context, backup stored.Progress, limit int) (stored.Backlog, error) {
+	return r.store.readBacklog(ctx, r.runStep, recoveryBacklogScript, backup, limit)
 }
 
-func (r *Recovery) dropAll(ctx context.Context, prefix string) error {
-	return r.scan(ctx, r.scanKeys, []string{stored.StateKey}, prefix+"*", func(keys []string) error { return r.drop(ctx, keys...) })
-}
-
-func (r *Recovery) drop(ctx context.Context, keys ...string) error {
-	_, err := r.runStep(ctx, dropScript, append([]string{stored.StateKey}, keys...))
-	return err
-}
-
-// EntriesAfter returns the changes in the stream that follow a version, oldest first.
-func (r *Recovery) EntriesAfter(ctx context.Context, version models.Version) ([]stored.Entry, error) {
-	reply, err := r.runStep(ctx, backlogScript, streamKeys, next(version).String(), pageSize)
-	if err != nil {
-		return nil, err
-	}
-	_, entries, err := parseEntries(reply)
-	return entries, err
-}
-
-// PutBackDocuments writes the backup's rows into Redis, in order, with their own versions.
-func (r *Recovery) PutBackDocuments(ctx context.Context, rows []stored.Account) error {
-	// The accounts that the rows replace give up their claims.
-	replaced, err := r.Documents(ctx, mapped(rows, func(row stored.Account) string { return row.UsernameKey })...)
-	if err != nil {
-		return err
-	}
-	var moves stored.Moves
-	var deleted, live []stored.Account
-	for i, row := range rows {
-		switch old := replaced[i]; {
-		case !row.Deleted:
-			live = append(live, row)
-			moves.Replace(old, row)
-		case old != nil && old.ID == row.ID:
-			deleted = append(deleted, row)
-			moves.Replace(old, row)
-		default: // a tombstone leaves the name's next owner alone
-			moves.Replace(nil, row)
-		}
-	}
-	// Deletions go first, since the same page may give a deleted account's name to another.
-	keys, args := []string{stored.StateKey, stored.ClaimsKey}, []any{stored.Encode(moves)}
-	for _, row := range deleted {
-		keys, args = append(keys, accountKey(row.UsernameKey)), append(args, "")
-	}
-	for _, row := range live {
-		keys, args = append(keys, accountKey(row.UsernameKey)), append(args, row.JSON())
-	}
-	_, err = r.runStep(ctx, putBackScript, keys, args...)
-	return err
-}
-
-// PutBack writes accounts and tombstones into Redis, in order, with their own versions.
-func (r *Recovery) PutBack(ctx context.Context, rows []Change) error {
-	return r.PutBackDocuments(ctx, mapped(rows, func(row Change) stored.Account {
-		return stored.Account{Account: row.Account, Deleted: row.Deleted}
-	}))
+// MoveTo says that Redis now holds the history up to a position, and no more.
+func (r *Recovery) MoveTo(ctx context.Context, position stored.Position) error {
+	version := position.Version.String()
+	return r.mark(ctx, []string{stored.ChangesKey}, "last", version, "last_id", position.ID, "trimmed", version)
 }
 
 // Finish makes the record ready. applied is the newest version in the backup.

@@ -21,7 +21,7 @@ func (s *Store) IsStrayClaim(ctx context.Context, claim stored.Claim) (bool, err
 
 // inspectClaim also returns the JSON of the claim's account, from the same instant.
 func (s *Store) inspectClaim(ctx context.Context, claim stored.Claim) (stray bool, accountJSON string, err error) {
-	values, err := s.lookUp(ctx, []stored.ClaimKey{claim.Key}, accountKey(claim.OwnerName()))
+	values, err := s.asIs().lookUp(ctx, []stored.ClaimKey{claim.Key}, accountKey(claim.OwnerName()))
 	if err != nil || values[0] != claim.Owner {
 		return false, "", err
 	}

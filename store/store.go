@@ -6,7 +6,7 @@
 // sends it again when a reply is lost.
 //
 // Errors are *models.Error. A failure of Redis has models.CodeUnavailable, and
-// is never reported as a missing account.
+// is never reported as a missing account. Nor is a key that Redis has lost.
 //
 // A method whose signature names a type of internal/stored is for Roster's own
 // packages, and may change in any release.
@@ -18,7 +18,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
+	"sync/atomic"
 
 	"github.com/redis/go-redis/v9"
 
@@ -32,22 +32,23 @@ var ErrNotReady = errors.New("the record in Redis awaits recovery")
 // LockPrefix, followed by a canonical username, is the key of that name's lock.
 const LockPrefix = stored.LockPrefix
 
-// replicaWait must stay below the client's read timeout.
-const replicaWait = time.Second
-
 // Store reads and writes the record.
 type Store struct {
 	view
-	client       redis.UniversalClient
-	awaitReplica bool
-	batcher      *redis.AutoPipeliner // nil unless BatchReads was called
+	client           redis.UniversalClient
+	awaitReplica     bool
+	expectedReplicas int64
+	batcher          *redis.AutoPipeliner // nil unless BatchReads was called
+
+	lowestEpoch atomic.Int64 // see Refuse
+	missing     chan string  // see noteMissing
 }
 
-// New returns the store on client. With awaitReplica, a write to an account
-// succeeds only once a replica has it.
+// New returns the store on client. With awaitReplica, Create, Update, Delete and
+// Import succeed only once a replica has the write.
 func New(client redis.UniversalClient, awaitReplica bool) *Store {
-	s := &Store{client: client, awaitReplica: awaitReplica}
-	s.view = view{readyScripts, s.runRead}
+	s := &Store{client: client, awaitReplica: awaitReplica, missing: make(chan string, pageSize)}
+	s.view = view{viewScripts: readyScripts, run: s.runRead, wantsProof: true}
 	return s
 }
 
@@ -72,55 +73,31 @@ func newScript(names ...string) script {
 	return script{redis.NewScript(source.String()), source.String()}
 }
 
-// Every script replies with a list of strings, in which "" stands for nothing.
+// runner runs a script. Each replies with a list of strings, in which "" stands for nothing.
+type runner func(ctx context.Context, script script, keys []string, args ...any) ([]string, error)
+
 func (s *Store) run(ctx context.Context, script script, keys []string, args ...any) ([]string, error) {
-	reply, err := script.Run(ctx, s.client, keys, args...).StringSlice()
+	reply, err := s.eval(ctx, script, keys, args)
 	if err != nil {
-		return nil, refusal(err)
+		return nil, s.refusal(err)
 	}
 	return reply, nil
 }
 
-// write runs a script that changes accounts. Its reply starts with the version written.
-func (s *Store) write(ctx context.Context, script script, keys []string, args ...any) (models.Version, []string, error) {
-	var result *redis.Cmd
-	var unreplicated error
-	if s.awaitReplica {
-		result, unreplicated = s.runAndReplicate(ctx, script, keys, args)
-	} else {
-		result = script.Run(ctx, s.client, keys, args...)
-	}
-	reply, err := result.StringSlice()
+// write is run for a script whose caller must know that it may have run.
+func (s *Store) write(ctx context.Context, script script, keys []string, args ...any) ([]string, error) {
+	reply, err := s.eval(ctx, script, keys, args)
 	if _, answered := errors.AsType[redis.Error](err); answered {
-		return models.Version{}, nil, refusal(err)
+		return nil, s.refusal(err)
 	}
-	if err = errors.Join(err, unreplicated); err != nil {
-		return models.Version{}, nil, models.Unconfirmed(err)
+	if err != nil {
+		return nil, models.Unconfirmed(err)
 	}
-	version, err := models.ParseVersion(reply[0])
-	return version, reply[1:], err
+	return reply, nil
 }
 
-// runAndReplicate pipelines the script with WAIT, which counts only the writes
-// of its own connection. It sends the source, as a pipeline cannot fall back
-// when a newly promoted primary does not know the script.
-func (s *Store) runAndReplicate(ctx context.Context, script script, keys []string, args []any) (*redis.Cmd, error) {
-	primary, err := s.primary(ctx)
-	if err != nil {
-		return redis.NewCmdResult(nil, err), nil
-	}
-	pipe := primary.Pipeline()
-	result := pipe.Eval(ctx, script.source, keys, args...)
-	wait := pipe.Do(ctx, "WAIT", 1, replicaWait.Milliseconds())
-	_, _ = pipe.Exec(ctx) // each command carries its own error
-	if cluster, ok := s.client.(*redis.ClusterClient); ok && result.Err() != nil {
-		cluster.ReloadState(ctx) // a node's own client follows no redirection
-	}
-	replicas, err := wait.Int()
-	if err == nil && replicas == 0 {
-		err = fmt.Errorf("no replica confirmed the write within %s", replicaWait)
-	}
-	return result, err
+func (s *Store) eval(ctx context.Context, script script, keys []string, args []any) ([]string, error) {
+	return script.Run(ctx, s.client, keys, append(args, s.lowestEpoch.Load())...).StringSlice()
 }
 
 // primary returns a client of the one server that holds the record.
@@ -132,10 +109,17 @@ func (s *Store) primary(ctx context.Context) (redis.Cmdable, error) {
 }
 
 // refusal translates an error of Redis, or one of the scripts' error codes.
-func refusal(err error) error {
+func (s *Store) refusal(err error) error {
 	switch {
 	case redis.HasErrorPrefix(err, "NOTREADY"):
 		return models.Unavailable(ErrNotReady)
+	case redis.HasErrorPrefix(err, "READONLY"):
+		return models.Unavailable(fmt.Errorf("%w: %w", ErrNotReady, err))
+	case redis.HasErrorPrefix(err, "DAMAGED"):
+		if _, name, _ := strings.Cut(err.Error(), "DAMAGED "); name != "" {
+			s.noteMissing(name)
+		}
+		return models.Unavailable(stored.ErrDamaged)
 	case redis.HasErrorPrefix(err, "FENCED"):
 		return models.Busy(err)
 	case redis.HasErrorPrefix(err, "USERNAMETAKEN"):
@@ -143,7 +127,7 @@ func refusal(err error) error {
 	case redis.HasErrorPrefix(err, "CLAIMED email"):
 		return models.EmailConflict()
 	case redis.HasErrorPrefix(err, "CLAIMED name"):
-		return models.Unavailable(errNameWithoutAccount)
+		return models.Unavailable(stored.ErrDamaged)
 	case redis.HasErrorPrefix(err, "SPENT"):
 		return stored.ErrDeadLink
 	default:

@@ -16,26 +16,38 @@ const pageSize = 1000
 // own token for a [Recovery].
 type view struct {
 	viewScripts
-	run func(ctx context.Context, script script, keys []string, args ...any) ([]string, error)
+	run runner
+	// wantsProof makes a read fail if what it misses may have been lost.
+	wantsProof bool
 }
 
-type viewScripts struct{ readStrings, scanKeys, readClaims, scanClaims script }
+type viewScripts struct{ read, scanKeys, scanClaims script }
 
 var readyScripts, recoveryScripts = newViewScripts("require_ready"), newViewScripts("require_recovery")
 
 func newViewScripts(guard string) viewScripts {
-	return viewScripts{newScript(guard, "read"), newScript(guard, "scan"), newScript(guard, "claims_read"), newScript(guard, "claims_scan")}
+	return viewScripts{newScript(guard, "lib_claims", "read"), newScript(guard, "scan"), newScript(guard, "claims_scan")}
 }
+
+// AsIs returns a reader that shows lost keys as missing, for those who look for them.
+func (s *Store) AsIs() stored.Reader { return s.asIs() }
+
+func (s *Store) asIs() view { return view{viewScripts: readyScripts, run: s.runRead} }
 
 func accountKey(name string) string { return stored.AccountPrefix + name }
 
-func (v view) read(ctx context.Context, keys ...string) ([]string, error) {
-	return v.run(ctx, v.readStrings, append([]string{stored.StateKey}, keys...))
+// lookUp returns the claims' owners, and then the values of the string keys.
+func (v view) lookUp(ctx context.Context, claims []stored.ClaimKey, stringKeys ...string) ([]string, error) {
+	args := append(make([]any, 0, 1+len(claims)), v.wantsProof)
+	for _, claim := range claims {
+		args = append(args, string(claim))
+	}
+	return v.run(ctx, v.read, append([]string{stored.StateKey, stored.ClaimsKey}, stringKeys...), args...)
 }
 
 // Documents returns, for each canonical name, all that is stored of its account, or nil.
 func (v view) Documents(ctx context.Context, names ...string) ([]*stored.Account, error) {
-	values, err := v.read(ctx, mapped(names, accountKey)...)
+	values, err := v.lookUp(ctx, nil, mapped(names, accountKey)...)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +71,7 @@ func (v view) Accounts(ctx context.Context, names ...string) ([]*models.Account,
 
 // Taken reports whether an account has the canonical name.
 func (s *Store) Taken(ctx context.Context, name string) (bool, error) {
-	values, err := s.read(ctx, accountKey(name))
+	values, err := s.lookUp(ctx, nil, accountKey(name))
 	return err == nil && values[0] != "", err
 }
 

@@ -37,6 +37,11 @@ func (a Account) Tombstone() Account {
 	return Account{Account: models.Account{ID: a.ID, UsernameKey: a.UsernameKey, Version: a.Version}, Deleted: true}
 }
 
+// NamelessTombstone is the tombstone of an account of which only the id is known.
+func NamelessTombstone(id string, version models.Version) Account {
+	return Account{Account: models.Account{ID: id, Version: version}, Deleted: true}
+}
+
 // document is an account as Redis holds it. The field names are short because
 // every account pays for them in memory. The canonical name is in the key.
 type document struct {

@@ -76,3 +76,6 @@ type Entry struct {
 	// At is by Redis's clock.
 	At time.Time
 }
+
+// Position returns the change's place in the history.
+func (e Entry) Position() Position { return Position{e.Version, e.Event.ID} }

@@ -11,6 +11,7 @@ const (
 	StateKey   = Tag + "state"   // hash: the marks
 	ChangesKey = Tag + "changes" // stream: the changes that the backup has yet to take
 	ClaimsKey  = Tag + "claims"  // hash: the owner of each id, name and email
+	ProbeKey   = Tag + "probe"   // never exists: a write to it shows whether Redis takes writes
 
 	OutboxKey        = Tag + "outbox"         // hash: the waiting mail, by id
 	OutboxDueKey     = OutboxKey + ":due"     // sorted set: when to try each mail next

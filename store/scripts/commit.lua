@@ -5,7 +5,7 @@
 --          sessions, links and receipt; then each commit's account
 -- ARGV     "locked", "import" or "dry run"; the lock's value; then for each
 --          commit: a store.plan, the account's body, the event
--- Returns  the newest version, then for each commit: "" if it was saved, or else
+-- Returns  the newest position, then for each commit: "" if it was saved, or else
 --          the account that has its name, or a refusal. Under a lock, a refusal
 --          is an error reply.
 --
@@ -13,7 +13,12 @@
 local changes, claims, outbox, outbox_due, lock, sessions, links, receipt = unpack(KEYS, 2, 9)
 local locked, dry_run, fence = ARGV[1] == 'locked', ARGV[1] == 'dry run', ARGV[2]
 
-local epoch, last, accounts = unpack(redis.call('HMGET', state, 'epoch', 'last', 'accounts'))
+if not claims_are_whole(claims) then
+  return redis.error_reply('DAMAGED ')
+end
+
+local epoch, last, last_id, accounts = unpack(redis.call('HMGET', state, 'epoch', 'last', 'last_id', 'accounts'))
+last_id = last_id or ''
 local last_epoch, counter = string.match(last, '(%d+)%-(%d+)')
 counter = last_epoch == epoch and tonumber(counter) or 0
 accounts = tonumber(accounts) or 0
@@ -29,20 +34,24 @@ local function id_of(account)
 end
 
 -- Gives a body the next version, writes it, and queues it for the backup with its event.
-local function write_account(c, body, event)
+local function write_account(c, body, event, id)
+  local parent = last .. '/' .. last_id
   counter = counter + 1
-  last = string.format('%s-%d', epoch, counter)
+  last, last_id = string.format('%s-%d', epoch, counter), id
   local account = '{"v":"' .. last .. '",' .. string.sub(body, 2)
+  if c.deletes then
+    go_on_when_full()
+  end
   -- This write comes first because it needs memory. A full Redis refuses it, and
   -- so the whole commit. After a first write, Redis would refuse nothing.
-  redis.call('XADD', changes, last, 'name', c.name, 'account', account, 'at', now, 'event', event)
+  redis.call('XADD', changes, last, 'name', c.name, 'account', account, 'at', now, 'event', event, 'parent', parent)
   if c.deletes then
     redis.call('DEL', c.key, receipt)
   else
     redis.call('SET', c.key, account)
   end
   accounts = accounts + (c.deletes and 0 or 1) - (c.stored and 1 or 0)
-  redis.call('HSET', state, 'last', last, 'accounts', string.format('%d', accounts))
+  redis.call('HSET', state, 'last', last, 'last_id', last_id, 'accounts', string.format('%d', accounts))
 end
 
 -- The client sends a script again when a reply is lost. This finds the first run's write.
@@ -60,10 +69,10 @@ local function is_repeat(c)
 end
 
 -- A repeat writes the account as it is, with no event to show and no mail. That
--- gives WAIT and the backup something to confirm.
+-- gives the backup something to confirm.
 local function save_again(c)
-  local hidden_event = cjson.encode({id = cjson.decode(c.event).id .. '.' .. last})
-  write_account(c, c.stored and select(2, split(c.stored)) or c.body, hidden_event)
+  local id = c.id .. '.' .. last
+  write_account(c, c.stored and select(2, split(c.stored)) or c.body, cjson.encode({id = id}), id)
 end
 
 local function claim_refusal(moves)
@@ -113,7 +122,10 @@ local function end_sessions(c)
 end
 
 local function save(c)
-  write_account(c, c.body, c.event)
+  write_account(c, c.body, c.event, c.id)
+  if locked and not c.stored and redis.call('HEXISTS', claims, 'name:' .. c.name) == 1 then
+    redis.call('HINCRBY', state, 'repairs', 1) -- see lost_put_back.lua
+  end
   move_claims(claims, c.moves)
   if c.ends_sessions then
     end_sessions(c)
@@ -153,5 +165,5 @@ for i = 1, #KEYS - 9 do
   end
   reply[i + 1] = refused and (c.stored or refused) or ''
 end
-reply[1] = last
+reply[1] = last .. '/' .. last_id
 return reply

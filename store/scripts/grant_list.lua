@@ -1,3 +1,3 @@
--- KEYS     state, account, grants
+-- KEYS     state, account, grants, claims
 -- Returns  id, grant, id, grant, ...
 return redis.call('HGETALL', KEYS[3])

@@ -3,16 +3,34 @@ local DELETED = '(deleted)'
 
 -- Applies a stored.Moves.
 local function move_claims(claims, moves)
+  local gained = 0
   if moves.give_up then
     for key, owner in pairs(moves.give_up) do
       if redis.call('HGET', claims, key) == owner then
-        redis.call('HDEL', claims, key)
+        gained = gained - redis.call('HDEL', claims, key)
       end
     end
   end
   -- unpack takes only a few thousand values.
   for first = 1, #moves.take, 1000 do
-    redis.call('HSET', claims, unpack(moves.take, first, math.min(first + 999, #moves.take)))
+    gained = gained + redis.call('HSET', claims, unpack(moves.take, first, math.min(first + 999, #moves.take)))
+  end
+  if gained ~= 0 then
+    redis.call('HINCRBY', state, 'claims', digits(gained))
+  end
+end
+
+-- The state hash counts the claims, so that their loss does not look like free names.
+local function claims_are_whole(claims)
+  return redis.call('HLEN', claims) == tonumber(redis.call('HGET', state, 'claims') or 0)
+end
+
+-- Eviction or a stray DEL leaves no trace, so a missing key alone proves nothing.
+-- Given such a key, this returns an error reply unless the claims agree with it.
+local function doubt_absence(claims, key)
+  local name = string.match(key, '^{roster}:account:(.*)$')
+  if name and (redis.call('HEXISTS', claims, 'name:' .. name) == 1 or not claims_are_whole(claims)) then
+    return redis.error_reply('DAMAGED ' .. name)
   end
 end
 

@@ -7,6 +7,11 @@
 local outbox, due, sending, claims = KEYS[2], KEYS[3], KEYS[4], KEYS[5]
 local now = now_ms()
 
+-- Without its id's claim, an account would seem deleted, and its mail be dropped.
+if not claims_are_whole(claims) then
+  return {}
+end
+
 for _, id in ipairs(redis.call('ZRANGEBYSCORE', due, '-inf', digits(now), 'LIMIT', 0, 200)) do
   local encoded = redis.call('HGET', outbox, id)
   if encoded then

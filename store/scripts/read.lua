@@ -1,7 +1,23 @@
--- KEYS     state, then the string keys to read
--- Returns  their values
+-- Reads claims and string keys at one instant.
+--
+-- KEYS     state, claims, then the string keys
+-- ARGV     "1" to fail if something is missing that may be lost; then the claims' keys
+-- Returns  the claims' owners, then the strings
+local claims, wants_proof = KEYS[2], ARGV[1] == '1'
 local values = {}
-for i = 2, #KEYS do
-  values[i - 1] = redis.call('GET', KEYS[i]) or ''
+for i = 2, #ARGV do
+  local owner = redis.call('HGET', claims, ARGV[i])
+  if not owner and wants_proof and not claims_are_whole(claims) then
+    return redis.error_reply('DAMAGED ')
+  end
+  values[i - 1] = owner or ''
+end
+for i = 3, #KEYS do
+  local value = redis.call('GET', KEYS[i])
+  local doubt = not value and wants_proof and doubt_absence(claims, KEYS[i])
+  if doubt then
+    return doubt
+  end
+  values[#values + 1] = value or ''
 end
 return values

@@ -5,7 +5,7 @@
 -- Returns  {the next cursor}
 local page = redis.call('SSCAN', KEYS[3], ARGV[1], 'COUNT', ARGV[3])
 for _, id in ipairs(page[2]) do
-  redis.call('HSETNX', KEYS[2], ARGV[2] .. id, DELETED)
+  redis.call('HINCRBY', state, 'claims', redis.call('HSETNX', KEYS[2], ARGV[2] .. id, DELETED))
 end
 if page[1] == '0' then
   redis.call('UNLINK', KEYS[3])

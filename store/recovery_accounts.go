@@ -1,0 +1,142 @@
+package store
+
+import (
+	"context"
+	"slices"
+
+	"roster/internal/stored"
+)
+
+// These are the steps of a recovery that change accounts.
+
+var (
+	putBackScript = newScript("require_recovery", "lib_claims", "recovery_put_back")
+	reclaimScript = newScript("require_recovery", "recovery_recount")
+)
+
+// Clear drops the accounts, their claims, the change stream and the waiting mail.
+// It first sets marks that make any later recovery start by clearing again.
+func (r *Recovery) Clear(ctx context.Context) error {
+	// The mail may tell of changes that are dropped here.
+	drop := []string{stored.ChangesKey, stored.ClaimsKey, stored.OutboxKey, stored.OutboxDueKey, stored.OutboxSendingKey}
+	err := r.mark(ctx, drop, "checked", stored.Rebuilding, "last", "0-0", "last_id", "", "trimmed", "0-0", "accounts", 0, "claims", 0)
+	if err != nil {
+		return err
+	}
+	return r.scan(ctx, r.scanKeys, []string{stored.StateKey}, stored.AccountPrefix+"*", func(keys []string) error { return r.mark(ctx, keys) })
+}
+
+// Reclaim gives every account in Redis its claims, calls putBack for the accounts
+// that Redis lacks, and then counts them all again.
+func (r *Recovery) Reclaim(ctx context.Context, putBack func(stored.Reader) error) error {
+	if _, err := r.runStep(ctx, reclaimScript, []string{stored.StateKey, stored.ClaimsKey}); err != nil {
+		return err
+	}
+	err := r.ScanNames(ctx, func(names []string) error {
+		accounts, err := r.Documents(ctx, names...)
+		if err != nil {
+			return err
+		}
+		var moves stored.Moves
+		for _, account := range accounts {
+			if account != nil {
+				moves.Replace(nil, *account)
+			}
+		}
+		return r.putBack(ctx, moves, nil, nil)
+	})
+	if err != nil {
+		return err
+	}
+	if err := putBack(r.view); err != nil {
+		return err
+	}
+	accounts := 0
+	err = r.matchClaims(ctx, stored.NameClaim.Of("*"), func(claims []stored.Claim) error {
+		accounts += len(claims)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return r.mark(ctx, nil, "accounts", accounts)
+}
+
+// PutBackDocuments writes the backup's rows into Redis, with their own versions.
+// If two accounts have one name, the one with the newer version gets it.
+func (r *Recovery) PutBackDocuments(ctx context.Context, rows []stored.Account) error {
+	rows, err := r.withNames(ctx, rows)
+	if err != nil {
+		return err
+	}
+	// The accounts that the rows replace give up their claims.
+	replaced, err := r.Documents(ctx, mapped(rows, func(row stored.Account) string { return row.UsernameKey })...)
+	if err != nil {
+		return err
+	}
+	newest := make(map[string]*stored.Account, len(rows))
+	for i, row := range rows {
+		if rival := newest[row.UsernameKey]; !row.Deleted && !outranks(rival, row) {
+			newest[row.UsernameKey] = &rows[i]
+		}
+	}
+	var moves stored.Moves
+	var deleted, live []stored.Account
+	for i, row := range rows {
+		switch old := replaced[i]; {
+		case row.Deleted && old != nil && old.ID == row.ID:
+			deleted = append(deleted, row)
+			moves.Replace(old, row)
+		case row.Deleted: // a tombstone leaves the name's next owner alone
+			moves.Replace(nil, row)
+		case !outranks(old, row) && !outranks(newest[row.UsernameKey], row):
+			live = append(live, row)
+			moves.Replace(old, row)
+		}
+	}
+	return r.putBack(ctx, moves, deleted, live)
+}
+
+// outranks reports whether rival is another account, and a newer owner of the name.
+func outranks(rival *stored.Account, account stored.Account) bool {
+	return rival != nil && rival.ID != account.ID && rival.Version.Compare(account.Version) > 0
+}
+
+// withNames gives each nameless tombstone the name that its id has in Redis.
+func (r *Recovery) withNames(ctx context.Context, rows []stored.Account) ([]stored.Account, error) {
+	var nameless []int
+	for i, row := range rows {
+		if row.UsernameKey == "" {
+			nameless = append(nameless, i)
+		}
+	}
+	if nameless == nil {
+		return rows, nil
+	}
+	names, err := r.Owners(ctx, mapped(nameless, func(i int) stored.ClaimKey { return stored.IDClaim.Of(rows[i].ID) })...)
+	rows = slices.Clone(rows)
+	for i, name := range names {
+		rows[nameless[i]].UsernameKey = name
+	}
+	return rows, err
+}
+
+func (r *Recovery) putBack(ctx context.Context, moves stored.Moves, deleted, live []stored.Account) error {
+	// Deletions go first, since the same page may give a deleted account's name to another.
+	keys, args := []string{stored.StateKey, stored.ClaimsKey}, []any{stored.Encode(moves)}
+	for _, row := range deleted {
+		keys, args = append(keys, accountKey(row.UsernameKey)), append(args, "")
+	}
+	for _, row := range live {
+		keys, args = append(keys, accountKey(row.UsernameKey)), append(args, row.JSON())
+	}
+	_, err := r.runStep(ctx, putBackScript, keys, args...)
+	return err
+}
+
+// PutBack writes accounts and tombstones into Redis, in order, with their own versions.
+func (r *Recovery) PutBack(ctx context.Context, rows []Change) error {
+	return r.PutBackDocuments(ctx, mapped(rows, func(row Change) stored.Account {
+		return stored.Account{Account: row.Account, Deleted: row.Deleted}
+	}))
+}

@@ -1,3 +1,0 @@
--- KEYS     state, changes
--- Returns  the marks
-return list_marks()
