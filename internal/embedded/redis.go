@@ -5,7 +5,6 @@ package embedded
 import (
 	"crypto/rand"
 	"fmt"
-	"strings"
 	"sync"
 	"time"
 
@@ -49,7 +48,8 @@ func (r *Redis) hookCommands() {
 	info := fmt.Sprintf("# Replication\r\nrole:master\r\nmaster_replid:%x\r\n", id)
 	r.server.Server().SetPreHook(func(peer *server.Peer, command string, args ...string) bool {
 		r.expiry.observe(command, args)
-		if command != "INFO" || len(args) != 1 || !strings.EqualFold(args[0], "replication") {
+		// The scripts ask for other sections too, and do without their fields.
+		if command != "INFO" || len(args) != 1 {
 			return false
 		}
 		peer.WriteBulk(info)

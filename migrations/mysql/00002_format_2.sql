@@ -34,4 +34,20 @@ SET @ddl = IF(EXISTS(SELECT 1 FROM information_schema.statistics
     'DO 0', 'ALTER TABLE accounts ADD KEY accounts_by_name (username_key), ADD KEY accounts_by_email (email_key)');
 PREPARE ddl FROM @ddl;
 EXECUTE ddl;
+
+-- store/backup/control.go explains these columns.
+SET @ddl = IF(EXISTS(SELECT 1 FROM information_schema.columns
+        WHERE table_schema = DATABASE() AND table_name = 'control' AND column_name = 'applied_id'),
+    'DO 0', 'ALTER TABLE control
+        ADD COLUMN applied_id     VARCHAR(72)  NOT NULL DEFAULT '''',
+        ADD COLUMN holder         VARCHAR(64)  NOT NULL DEFAULT '''',
+        ADD COLUMN heartbeat      BIGINT       NOT NULL DEFAULT 0,
+        ADD COLUMN replicas       BIGINT       NOT NULL DEFAULT 0,
+        ADD COLUMN refill_phase   VARCHAR(16)  NOT NULL DEFAULT '''',
+        ADD COLUMN refill_from    VARCHAR(128) NOT NULL DEFAULT '''',
+        ADD COLUMN refill_until   VARCHAR(128) NOT NULL DEFAULT '''',
+        ADD COLUMN blocked_by     VARCHAR(128) NOT NULL DEFAULT '''',
+        ADD COLUMN blocked_reason VARCHAR(600) NOT NULL DEFAULT ''''');
+PREPARE ddl FROM @ddl;
+EXECUTE ddl;
 DEALLOCATE PREPARE ddl;

@@ -18,3 +18,13 @@ CREATE INDEX events_by_account ON events (account_id);
 ALTER TABLE accounts ADD COLUMN details TEXT NULL;
 CREATE INDEX accounts_by_name ON accounts (username_key);
 CREATE INDEX accounts_by_email ON accounts (email_key);
+
+ALTER TABLE control ADD COLUMN applied_id TEXT NOT NULL DEFAULT '';
+ALTER TABLE control ADD COLUMN holder TEXT NOT NULL DEFAULT '';
+ALTER TABLE control ADD COLUMN heartbeat INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE control ADD COLUMN replicas INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE control ADD COLUMN refill_phase TEXT NOT NULL DEFAULT '';
+ALTER TABLE control ADD COLUMN refill_from TEXT NOT NULL DEFAULT '';
+ALTER TABLE control ADD COLUMN refill_until TEXT NOT NULL DEFAULT '';
+ALTER TABLE control ADD COLUMN blocked_by TEXT NOT NULL DEFAULT '';
+ALTER TABLE control ADD COLUMN blocked_reason TEXT NOT NULL DEFAULT '';

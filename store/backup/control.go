@@ -3,14 +3,13 @@ package backup
 import (
 	"context"
 	"errors"
-	"fmt"
 
+	"github.com/go-sql-driver/mysql"
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 
-	"roster/migrations"
+	"roster/internal/stored"
 	"roster/models"
-	"roster/store"
 )
 
 // control is the backup's one row of marks. Whoever writes to the backup locks
@@ -21,86 +20,106 @@ type control struct {
 	Installation string
 	// Epoch numbers the recovery in force.
 	Epoch int64
-	// The newest version in the backup.
+	// Holder is the run_id of the Redis server whose epoch it is. Heartbeat counts
+	// up for as long as that server takes writes.
+	Holder    string
+	Heartbeat int64
+	// Replicas is the most that have been seen at once. Redis may forget it.
+	Replicas int64
+
+	// The position of the newest change in the backup.
 	AppliedEpoch, AppliedCounter int64
-	// Written is the epoch that was in force when that version last moved.
-	Written int64
-	// RefillCursor counts the transactions of the refill in progress.
-	RefillCursor int64
+	AppliedID                    string
+
+	RefillPhase  refillPhase
+	RefillCursor string
+	// RefillFrom is where the latest refill began. Earlier events may be of a
+	// history that Redis has left.
+	RefillFrom stored.Position
+	// RefillUntil is Redis's last change at the time of the refill's latest page.
+	RefillUntil stored.Position
+
+	// BlockedBy is the canonical name of an account whose row MySQL rejects.
+	BlockedBy, BlockedReason string
 }
 
 func (control) TableName() string { return "control" }
 
-func (c control) applied() models.Version {
-	return models.Version{Epoch: c.AppliedEpoch, Counter: c.AppliedCounter}
+func (c control) applied() stored.Position {
+	return stored.Position{Version: models.Version{Epoch: c.AppliedEpoch, Counter: c.AppliedCounter}, ID: c.AppliedID}
 }
 
-func (c *control) advance(to models.Version) {
-	c.AppliedEpoch, c.AppliedCounter, c.Written = to.Epoch, to.Counter, c.Epoch
+func (c *control) advance(to stored.Position) {
+	c.AppliedEpoch, c.AppliedCounter, c.AppliedID = to.Version.Epoch, to.Version.Counter, to.ID
 }
 
-// missesTrimmed reports that the backup lacks changes which the stream no longer has.
-func (c control) missesTrimmed(marks store.Marks) bool {
-	return c.applied().Compare(marks.Trimmed) < 0
+func (c control) progress() stored.Progress {
+	return stored.Progress{Applied: c.applied(), RefillUntil: c.RefillUntil}
 }
 
-// belongsWith refuses stores that this release must not write to.
-func (c control) belongsWith(marks store.Marks) error {
-	const newer = "%s holds data of format %d, and this release of Roster reads only format %d: upgrade Roster"
-	switch {
-	case marks.Format > models.Format:
-		return fmt.Errorf(newer, "Redis", marks.Format, models.Format)
-	case c.Format > models.Format:
-		return fmt.Errorf(newer, "the SQL database", c.Format, models.Format)
-	case c.Installation != "" && marks.Installation != "" && c.Installation != marks.Installation:
-		return fmt.Errorf("the stores are of different installations (Redis has %s, MySQL has %s): check --redis and --mysql",
-			marks.Installation, c.Installation)
-	}
-	return nil
+// sameMarks reports whether nothing but the heartbeat has moved.
+func (c control) sameMarks(other control) bool {
+	c.Heartbeat = other.Heartbeat
+	return c == other
 }
+
+var errMoved = errors.New("the backup's marks have changed meanwhile")
 
 func (b *Backup) readControl(ctx context.Context) (control, error) {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	var c control
 	err := b.db.WithContext(ctx).Take(&c).Error
+	if err != nil {
+		b.heartbeat.forget()
+	}
 	return c, unavailable(err)
 }
+
+func (b *Backup) transact(ctx context.Context, work func(tx *gorm.DB) error) error {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	return unavailable(b.db.WithContext(ctx).Transaction(work))
+}
+
+// controlChange writes to the backup, and changes the control row to match.
+type controlChange func(tx *gorm.DB, c *control) error
 
 // withControl runs change in a transaction that holds the control row, and
 // returns the row as committed.
-func (b *Backup) withControl(ctx context.Context, change func(tx *gorm.DB, c *control) error) (control, error) {
-	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
-	defer cancel()
-	var c control
-	err := b.db.WithContext(ctx).Transaction(func(tx *gorm.DB) error {
-		if err := tx.Clauses(clause.Locking{Strength: clause.LockingStrengthUpdate}).Take(&c).Error; err != nil {
-			return err
-		}
-		before := c
-		if err := change(tx, &c); err != nil || c == before {
-			return err
-		}
-		return tx.Save(&c).Error
+func (b *Backup) withControl(ctx context.Context, change controlChange) (c control, err error) {
+	err = b.transact(ctx, func(tx *gorm.DB) error {
+		c, err = changeControl(tx, change)
+		return err
 	})
-	return c, unavailable(err)
+	return c, err
 }
 
-// Prepare migrates the schema. It refuses stores of a newer format, or of
-// different installations, and changes nothing in them.
-func (b *Backup) Prepare(ctx context.Context) error {
-	marks, err := b.record.Marks(ctx)
+// recordChanged is MariaDB's error for locking a row that is newer than the transaction's snapshot.
+const recordChanged = 1020
+
+func changeControl(tx *gorm.DB, change controlChange) (control, error) {
+	var c control
+	err := tx.Clauses(clause.Locking{Strength: clause.LockingStrengthUpdate}).Take(&c).Error
+	if errors.Is(err, &mysql.MySQLError{Number: recordChanged}) {
+		err = errMoved
+	}
 	if err != nil {
-		return err
+		return c, err
 	}
-	// A new database has no control row yet. Any other failure comes back below.
-	c, _ := b.readControl(ctx)
-	if err := c.belongsWith(marks); err != nil {
-		return err
+	before := c
+	if err := change(tx, &c); err != nil || c == before {
+		return c, err
 	}
-	if err := migrations.Apply(ctx, b.db); err != nil {
-		return unavailable(err)
+	return c, tx.Save(&c).Error
+}
+
+// ifUnmoved makes a change fail with errMoved unless the marks are as they were read.
+func ifUnmoved(read control, change controlChange) controlChange {
+	return func(tx *gorm.DB, c *control) error {
+		if !c.sameMarks(read) {
+			return errMoved
+		}
+		return change(tx, c)
 	}
-	c, err = b.readControl(ctx)
-	return errors.Join(err, c.belongsWith(marks))
 }

@@ -48,8 +48,24 @@ func saveEvents(tx *gorm.DB, entries []stored.Entry) error {
 			rows[i].Data = nullIfEmpty(string(stored.Encode(eventData{e.Username, e.Email, e.EmailVerified, e.Disabled, e.Event.PreviousEmail})))
 		}
 	}
-	// A refill that is done again meets its own rows.
+	// The rows may be there, if only some tables were put back from a dump.
 	return tx.Clauses(clause.OnConflict{DoNothing: true}).CreateInBatches(&rows, pageSize).Error
+}
+
+// hasEvents reports whether the backup has all of these changes. One without an
+// id stands for any change of its version.
+func (b *Backup) hasEvents(ctx context.Context, changes ...stored.Position) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	for _, change := range changes {
+		var ids []string
+		err := b.db.WithContext(ctx).Model(&eventRow{}).
+			Where("version_epoch = ? AND version_counter = ?", change.Version.Epoch, change.Version.Counter).Pluck("id", &ids).Error
+		if err != nil || len(ids) == 0 || change.ID != "" && change.ID != ids[0] {
+			return false, unavailable(err)
+		}
+	}
+	return true, nil
 }
 
 func eraseEvents(tx *gorm.DB, accountIDs []string) error {

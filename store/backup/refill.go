@@ -1,91 +1,64 @@
 package backup
 
 import (
-	"context"
-
 	"gorm.io/gorm"
 
 	"roster/internal/stored"
-	"roster/store"
 )
 
-// refill makes a new or outdated MySQL a copy of Redis. The newest applied
-// version moves last, so an interrupted refill is done again from the start.
-func (b *Backup) refill(ctx context.Context, recovery *store.Recovery, c control) error {
-	// The cursor reveals a MySQL that has gone back to an earlier point of this refill.
-	write := func(change func(*gorm.DB, *control) error) (err error) {
-		c, err = b.withControl(ctx, func(tx *gorm.DB, current *control) error {
-			if current.Epoch != c.Epoch || current.RefillCursor != c.RefillCursor {
-				return errOvertaken
-			}
-			current.RefillCursor++
-			return change(tx, current)
-		})
-		return err
-	}
-	writeRows := func(changes []stored.Account) error {
-		return write(func(tx *gorm.DB, _ *control) error { return save(tx, changes) })
-	}
+// A refill makes a new or outdated MySQL a copy of Redis. It runs beside traffic:
+// each pass copies a page of accounts, and then the change stream as usual.
+//
+// It writes a tombstone only for an id that Redis knows to be deleted. A row of
+// which Redis knows nothing may be the only copy, and stays.
+type refillPhase string
 
-	// The backlog's events exist nowhere else. Its accounts may be outdated, so it goes first.
-	for after := recovery.Marks.Trimmed; ; {
-		entries, err := recovery.EntriesAfter(ctx, after)
-		if err != nil {
-			return err
-		}
-		if len(entries) == 0 {
-			break
-		}
-		if err := write(func(tx *gorm.DB, _ *control) error { return saveEntries(tx, entries) }); err != nil {
-			return err
-		}
-		after = entries[len(entries)-1].Version
-	}
-	if err := copyAccounts(ctx, recovery, writeRows); err != nil {
-		return err
-	}
-	if err := b.buryMissing(ctx, recovery, writeRows); err != nil {
-		return err
-	}
-	if err := recovery.SetChecked(ctx, c.Epoch); err != nil {
-		return err
-	}
-	return write(func(_ *gorm.DB, current *control) error {
-		current.advance(recovery.Marks.Last)
+const (
+	noRefill refillPhase = ""
+	copying  refillPhase = "copying"
+	// A page may be newer than the changes that have been copied. Until they catch
+	// up, the rows are of no one moment.
+	closing refillPhase = "closing"
+)
+
+// firstCursor starts a scan. Redis also returns it at the end.
+const firstCursor = "0"
+
+func (c control) refilling() bool { return c.RefillPhase != noRefill }
+
+func (c *control) openRefill(from stored.Position) {
+	c.advance(from)
+	c.RefillPhase, c.RefillCursor, c.RefillFrom, c.RefillUntil = copying, firstCursor, from, from
+}
+
+func (c *control) savePage(tx *gorm.DB, backlog stored.Backlog) error {
+	if backlog.NextCursor == "" {
 		return nil
-	})
+	}
+	c.RefillUntil = backlog.Last
+	if saved, err := saveUntilRejected(tx, backlog.Page, save); err != nil {
+		return c.noteRejection(backlog.Page[saved], err)
+	}
+	if c.RefillCursor = backlog.NextCursor; c.RefillCursor == firstCursor {
+		c.RefillPhase = closing
+	}
+	return nil
 }
 
-func copyAccounts(ctx context.Context, recovery *store.Recovery, write func([]stored.Account) error) error {
-	return recovery.ScanNames(ctx, func(names []string) error {
-		accounts, err := recovery.Documents(ctx, names...)
-		if err != nil {
-			return err
-		}
-		var changes []stored.Account
-		for _, account := range accounts {
-			if account != nil {
-				changes = append(changes, *account)
-			}
-		}
-		return write(changes)
-	})
+func (c *control) closeRefillIfDone() {
+	if c.RefillPhase == closing && !c.applied().Before(c.RefillUntil) {
+		c.RefillPhase = noRefill
+	}
 }
 
-// buryMissing turns the rows that Redis lacks into tombstones.
-func (b *Backup) buryMissing(ctx context.Context, recovery *store.Recovery, write func([]stored.Account) error) error {
-	return b.pages(ctx, stored.Account{}, liveByID, func(page []stored.Account) error {
-		accounts, err := recovery.Documents(ctx, namesOf(page)...)
-		if err != nil {
-			return err
-		}
-		var tombstones []stored.Account
-		for i, change := range page {
-			if accounts[i] == nil || accounts[i].ID != change.ID {
-				change.Deleted, change.Version = true, recovery.Marks.Last
-				tombstones = append(tombstones, change)
-			}
-		}
-		return write(tombstones)
-	})
+func (p *pass) logRefill() {
+	switch {
+	case p.RefillFrom != p.found.RefillFrom:
+		p.recoveries.Add(1)
+		p.log.Error("MySQL is new or has lost changes, and is being refilled from Redis; "+
+			"to go back to a dump instead, see \"Restore everything to a dump\" in docs/operations.md",
+			"mysql_had", p.found.applied().Version, "redis_has", p.redis.Last.Version)
+	case p.found.refilling() && !p.refilling():
+		p.log.Info("refill finished")
+	}
 }

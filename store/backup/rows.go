@@ -15,8 +15,8 @@ import (
 
 const pageSize = 1000
 
-// row is an account in the backup. A tombstone keeps only its id, canonical
-// name and version.
+// row is an account in the backup. A tombstone keeps only its id, its version
+// and, unless a refill wrote it, its canonical name.
 type row struct {
 	ID             string
 	Username       string
@@ -111,27 +111,54 @@ func save(tx *gorm.DB, accounts []stored.Account) error {
 // selection narrows a query of the accounts table.
 type selection func(*gorm.DB) *gorm.DB
 
+// finder reads accounts from the backup.
+type finder func(context.Context, selection) ([]stored.Account, error)
+
 func (b *Backup) find(ctx context.Context, which selection) ([]stored.Account, error) {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
+	accounts, err := findIn(b.db.WithContext(ctx), which)
+	return accounts, unavailable(err)
+}
+
+// findIf returns a finder that first checks the control row, in the same
+// transaction. MySQL may be replaced by an older copy between two queries.
+func (b *Backup) findIf(expected func(control) bool) finder {
+	return func(ctx context.Context, which selection) (accounts []stored.Account, err error) {
+		err = b.transact(ctx, func(tx *gorm.DB) error {
+			var c control
+			if err := tx.Take(&c).Error; err != nil {
+				return err
+			}
+			if !expected(c) {
+				return errMoved
+			}
+			accounts, err = findIn(tx, which)
+			return err
+		})
+		return accounts, err
+	}
+}
+
+func findIn(db *gorm.DB, which selection) ([]stored.Account, error) {
 	var rows []row
-	if err := which(b.db.WithContext(ctx)).Find(&rows).Error; err != nil {
-		return nil, unavailable(err)
+	if err := which(db).Find(&rows).Error; err != nil {
+		return nil, err
 	}
 	accounts := make([]stored.Account, len(rows))
 	for i, r := range rows {
 		var err error
 		if accounts[i], err = r.account(); err != nil {
-			return nil, unavailable(err)
+			return nil, err
 		}
 	}
 	return accounts, nil
 }
 
 // pages walks the table. after selects, in order, the rows that follow a given one.
-func (b *Backup) pages(ctx context.Context, from stored.Account, after func(stored.Account) selection, each func([]stored.Account) error) error {
+func pages(ctx context.Context, find finder, from stored.Account, after func(stored.Account) selection, each func([]stored.Account) error) error {
 	for {
-		page, err := b.find(ctx, func(db *gorm.DB) *gorm.DB { return after(from)(db).Limit(pageSize) })
+		page, err := find(ctx, func(db *gorm.DB) *gorm.DB { return after(from)(db).Limit(pageSize) })
 		if err != nil || len(page) == 0 {
 			return err
 		}
@@ -150,19 +177,22 @@ func liveByID(last stored.Account) selection {
 	return func(db *gorm.DB) *gorm.DB { return byID(last)(db).Where("NOT deleted") }
 }
 
-// byVersion needs no tie-break. Only a refill's tombstones share a version, and
-// no catch-up starts from before a refill.
+// byVersion breaks ties by id, because a refill's tombstones share a version.
 func byVersion(last stored.Account) selection {
 	return func(db *gorm.DB) *gorm.DB {
 		epoch, counter := last.Version.Epoch, last.Version.Counter
-		return db.Where("version_epoch > ? OR (version_epoch = ? AND version_counter > ?)", epoch, epoch, counter).
-			Order("version_epoch, version_counter")
+		return db.Where("version_epoch > ? OR (version_epoch = ? AND (version_counter > ? OR (version_counter = ? AND id > ?)))",
+			epoch, epoch, counter, counter, last.ID).Order("version_epoch, version_counter, id")
 	}
+}
+
+func withIDs(ids []string) selection {
+	return func(db *gorm.DB) *gorm.DB { return db.Where("id IN ?", ids) }
 }
 
 // EachDocument passes every live account in the backup to each, in pages, by id.
 func (b *Backup) EachDocument(ctx context.Context, each func([]stored.Account) error) error {
-	return b.pages(ctx, stored.Account{}, liveByID, each)
+	return pages(ctx, b.find, stored.Account{}, liveByID, each)
 }
 
 // Each passes every live account in the backup to each, in pages, by id.

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"gorm.io/gorm"
-
 	"roster/internal/stored"
 	"roster/locks"
 	"roster/models"
@@ -35,13 +33,17 @@ type Verification struct {
 type verifier struct {
 	*Backup
 	Verification
+	redis stored.Reader
 }
 
 // Verify compares the stores both ways, a page at a time. It is safe under live
 // traffic: what looks different is looked at again once the backup has caught
 // up, and counts only if Redis has not changed it meanwhile.
 func (b *Backup) Verify(ctx context.Context, options Verification) error {
-	v := verifier{b, options}
+	v := verifier{b, options, b.record.AsIs()}
+	if err := v.checkClaimCount(ctx); err != nil {
+		return err
+	}
 	before, err := b.record.Marks(ctx)
 	if err != nil {
 		return err
@@ -77,9 +79,9 @@ func (v verifier) report(subject, problem string, repair func() error) error {
 
 // checkRows finds the live rows that Redis lacks.
 func (v verifier) checkRows(ctx context.Context) error {
-	return v.pages(ctx, stored.Account{}, liveByID, func(page []stored.Account) error {
+	return pages(ctx, v.find, stored.Account{}, liveByID, func(page []stored.Account) error {
 		defer v.Progress(len(page))
-		accounts, err := v.record.Accounts(ctx, namesOf(page)...)
+		accounts, err := v.redis.Documents(ctx, namesOf(page)...)
 		if err != nil {
 			return err
 		}
@@ -111,7 +113,7 @@ func (v verifier) checkRows(ctx context.Context) error {
 func (v verifier) checkAccounts(ctx context.Context) error {
 	return v.record.ScanNames(ctx, func(names []string) error {
 		defer v.Progress(len(names))
-		accounts, err := v.record.Documents(ctx, names...)
+		accounts, err := v.redis.Documents(ctx, names...)
 		if err != nil {
 			return err
 		}
@@ -152,7 +154,7 @@ func (v verifier) checkAccount(ctx context.Context, account, row stored.Account,
 	default:
 		return nil
 	}
-	again, err := v.record.Accounts(ctx, account.UsernameKey)
+	again, err := v.redis.Documents(ctx, account.UsernameKey)
 	if err != nil || again[0] == nil || again[0].Version != account.Version {
 		return err // it was changing
 	}
@@ -185,7 +187,7 @@ func (v verifier) settledRows(ctx context.Context, ids []string) (map[string]sto
 	if err := v.Settle(ctx); err != nil {
 		return nil, err
 	}
-	found, err := v.find(ctx, func(db *gorm.DB) *gorm.DB { return db.Where("id IN ?", ids) })
+	found, err := v.find(ctx, withIDs(ids))
 	rows := make(map[string]stored.Account, len(found))
 	for _, row := range found {
 		rows[row.ID] = row

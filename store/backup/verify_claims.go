@@ -9,6 +9,15 @@ import (
 	"roster/internal/stored"
 )
 
+// checkClaimCount comes first, because no other repair can be written while the count is wrong.
+func (v verifier) checkClaimCount(ctx context.Context) error {
+	state, err := v.record.State(ctx, stored.Progress{})
+	if err != nil || !state.Ready || !state.Damaged {
+		return err
+	}
+	return v.report("", "Redis does not have as many claims as it has counted", func() error { return v.Restore(ctx) })
+}
+
 // checkClaims finds the claims that lead to an account which does not have them.
 func (v verifier) checkClaims(ctx context.Context) error {
 	return v.record.ScanClaims(ctx, func(claims []stored.Claim) error {
@@ -21,7 +30,7 @@ func (v verifier) checkClaims(ctx context.Context) error {
 			}
 		}
 		defer v.Progress(emails)
-		accounts, err := v.record.Documents(ctx, names...)
+		accounts, err := v.redis.Documents(ctx, names...)
 		if err != nil {
 			return err
 		}
@@ -59,7 +68,7 @@ func (v verifier) missingClaims(ctx context.Context, claims []stored.Claim) (map
 	for i, claim := range claims {
 		keys[i] = claim.Key
 	}
-	owners, err := v.record.Owners(ctx, keys...)
+	owners, err := v.redis.Owners(ctx, keys...)
 	missing := map[string]stored.ClaimKey{}
 	for i, owner := range owners {
 		if owner != claims[i].Owner {

@@ -3,15 +3,12 @@ package backup
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 	"time"
 
 	"gorm.io/gorm"
 
 	"roster/internal/stored"
 	"roster/models"
-	"roster/store"
 )
 
 const (
@@ -20,142 +17,169 @@ const (
 	busyBatch = 250
 )
 
-// divergence means that the backup does not continue where the change stream
-// starts, so that only a recovery can join them.
-type divergence struct {
-	redisEpoch, backupEpoch int64
+var errBehind = errors.New("the backup is older than Redis's change stream: run `roster restore`")
+
+// duties are what a pass does besides copying the change stream.
+type duties struct {
+	// rejoin takes on a backup that is behind. Without it, that is errBehind.
+	rejoin bool
+	// pages copies the next page of an open refill.
+	pages bool
+	// heartbeat renews the heartbeat even if there is nothing to copy.
+	heartbeat bool
 }
 
-func (d divergence) Error() string {
-	return fmt.Sprintf("the marks of Redis (epoch %d) and of the backup (epoch %d) disagree: run `roster restore`", d.redisEpoch, d.backupEpoch)
-}
-
-// sighting is the control row as it was at some moment after since.
+// sighting is both stores as a pass found them, at some moment after since. The
+// control row is as the pass left it.
 type sighting struct {
 	control
-	since time.Time
+	redis  stored.State
+	since  time.Time
+	copied int
 }
 
-func (b *Backup) copyBatch(ctx context.Context) (int, error) {
-	return b.copyInTurn(ctx, func() bool { return false })
-}
+// drained reports that the backup has every change in the stream.
+func (s sighting) drained() bool { return s.applied() == s.redis.Last }
 
-// copyInTurn copies one batch, unless needless says, once this goroutine's turn
-// has come, that an earlier turn did the job.
-func (b *Backup) copyInTurn(ctx context.Context, needless func() bool) (int, error) {
+// passInTurn makes one pass, and ends early on a sighting that is enough.
+// Goroutines that wait together therefore share a pass.
+func (b *Backup) passInTurn(ctx context.Context, duties duties, enough func(sighting) bool) (sighting, error) {
 	select {
 	case b.turn <- struct{}{}:
 		defer func() { <-b.turn }()
 	case <-ctx.Done():
-		return 0, unavailable(ctx.Err())
+		return sighting{}, unavailable(ctx.Err())
 	}
-	if needless() {
-		return 0, nil
-	}
-	marks, changes, err := b.record.Entries(ctx, batchSize)
-	if err != nil {
-		return 0, err
-	}
-	return len(changes), b.apply(ctx, marks, changes)
-}
-
-// apply writes a batch to the backup, and only then removes it from the stream.
-// Any number of instances may apply the same batch, however late.
-func (b *Backup) apply(ctx context.Context, marks store.Marks, changes []stored.Entry) error {
-	since := time.Now()
-	var c control
-	var err error
-	if len(changes) == 0 {
-		// Even with nothing to write, this is how a replaced MySQL is noticed.
-		if c, err = b.readControl(ctx); err == nil {
-			err = c.continues(marks)
-		}
-	} else {
-		c, err = b.withControl(ctx, func(tx *gorm.DB, c *control) error {
-			if err := c.continues(marks); err != nil {
-				return err
-			}
-			first := slices.IndexFunc(changes, func(change stored.Entry) bool { return change.Version.Compare(c.applied()) > 0 })
-			if first < 0 {
-				return nil
-			}
-			c.advance(changes[len(changes)-1].Version)
-			return saveEntries(tx, changes[first:])
-		})
-	}
-	if err != nil {
-		return err
-	}
-	b.seen.Store(&sighting{c, since})
-	if len(changes) == 0 {
-		return nil
-	}
-	return b.record.Trim(ctx, marks.Epoch, changes[len(changes)-1].Version)
-}
-
-// continues checks that changes read with these marks may be applied. A batch
-// from an earlier epoch may hold writes that Redis has since lost and given away.
-func (c control) continues(marks store.Marks) error {
-	if err := c.belongsWith(marks); err != nil {
-		return err
-	}
-	if c.Epoch != marks.Epoch || c.missesTrimmed(marks) {
-		return divergence{redisEpoch: marks.Epoch, backupEpoch: c.Epoch}
-	}
-	return nil
-}
-
-// copyUntil copies batches until the control row satisfies done. Goroutines that
-// wait together share a batch.
-func (b *Backup) copyUntil(ctx context.Context, done func(control) bool) (control, error) {
-	start := time.Now()
-	var last control
-	reached := func() bool {
-		seen := b.seen.Load()
-		if seen == nil || seen.since.Before(start) {
-			return false
-		}
-		last = seen.control
-		return done(last)
+	if seen := b.seen.Load(); seen != nil && enough(*seen) {
+		return *seen, nil
 	}
 	for {
-		_, err := b.copyInTurn(ctx, reached)
-		if reached() {
-			return last, nil
-		}
-		if err != nil {
-			return last, unavailable(err)
+		p := pass{Backup: b, duties: duties, enough: enough}
+		if err := p.run(ctx); !errors.Is(err, errMoved) {
+			return p.sighting, err
 		}
 	}
 }
 
-var errEpochEnded = errors.New("a recovery came between the write and its backup")
+// pass is one round of write-behind.
+type pass struct {
+	*Backup
+	sighting
+	duties duties
+	enough func(sighting) bool
 
-// Await returns once the backup holds the write of the given version.
-//
-// Only progress within the version's own epoch counts. If Redis loses the write
-// first, later writes carry the backup past a version that it never saw.
-func (b *Backup) Await(ctx context.Context, version models.Version) error {
-	holds := func(c control) bool { return c.AppliedEpoch == version.Epoch && c.AppliedCounter >= version.Counter }
-	c, err := b.copyUntil(ctx, func(c control) bool { return holds(c) || c.Epoch != version.Epoch })
-	if err == nil && !holds(c) {
-		err = errEpochEnded
+	// found is the control row before the pass.
+	found control
+	wrote bool
+}
+
+// run writes a batch to the backup, and only then removes it from the stream.
+func (p *pass) run(ctx context.Context) error {
+	p.since = time.Now()
+	// One transaction means one server. So a batch that was compared with one
+	// MySQL is never written to another, however long this process is paused.
+	err := p.transact(ctx, func(tx *gorm.DB) error { return p.copy(tx.Statement.Context, tx) })
+	if errors.Is(err, errBehind) {
+		// Another instance may have copied and trimmed between the two reads.
+		if again, readErr := p.readControl(ctx); readErr == nil && !again.sameMarks(p.found) {
+			return errMoved
+		}
 	}
 	if err != nil {
-		return models.Unconfirmed(err)
+		return err
+	}
+	p.seen.Store(new(p.sighting))
+	p.logRefill()
+	if p.redis.Backlog > 0 {
+		// The next pass reads on from the backup's position, so it needs no trim.
+		if err := p.record.TrimThrough(ctx, p.Epoch, p.applied()); err != nil {
+			p.log.Debug("the change stream was not trimmed", "error", err)
+		}
+	}
+	if p.wrote && p.BlockedBy != "" && (p.duties.pages || !p.drained()) {
+		return unavailable(blockage{p.BlockedBy, p.BlockedReason, p.BlockedBy != p.found.BlockedBy})
 	}
 	return nil
 }
 
-// Settle returns once the backup holds all that Redis holds now.
-func (b *Backup) Settle(ctx context.Context) error {
-	marks, err := b.record.Marks(ctx)
+func (p *pass) copy(ctx context.Context, tx *gorm.DB) error {
+	if err := tx.Take(&p.found).Error; err != nil {
+		return err
+	}
+	silence := p.heartbeat.observe(p.found)
+	progress := p.found.progress()
+	if p.duties.pages && p.found.RefillPhase == copying {
+		progress.RefillCursor = p.found.RefillCursor
+	}
+	backlog, err := p.record.Backlog(ctx, progress, batchSize)
 	if err != nil {
 		return err
 	}
-	c, err := b.copyUntil(ctx, func(c control) bool { return c.applied().Compare(marks.Last) >= 0 || c.Epoch != marks.Epoch })
-	if err == nil && c.Epoch != marks.Epoch {
-		return b.Settle(ctx)
+	p.control, p.redis = p.found, backlog.State
+	if err := p.belongsWith(p.redis); err != nil {
+		return err
 	}
+	if reason := p.doubt(p.redis); reason != "" {
+		return p.refuse(p.redis, reason)
+	}
+
+	behind := p.Epoch < p.redis.Epoch || p.missesTrimmed(p.redis)
+	waiting := len(backlog.Entries) > 0 || backlog.NextCursor != "" || p.RefillPhase == closing
+	beatIsDue := p.duties.heartbeat && p.redis.Writable() && silence >= beatEvery
+	switch {
+	case behind && !p.duties.rejoin:
+		return errBehind
+	case !behind && (p.enough(p.sighting) || !waiting && !beatIsDue):
+		return nil
+	}
+	p.wrote = true
+	p.control, err = changeControl(tx, ifUnmoved(p.found, func(tx *gorm.DB, c *control) error {
+		if behind {
+			c.rejoin(p.redis)
+			backlog.Page, backlog.NextCursor = nil, "" // it may belong to a refill that has just begun again
+		}
+		if p.redis.Writable() {
+			c.Heartbeat++
+		}
+		c.Replicas = max(c.Replicas, p.redis.MostReplicas, p.redis.Online)
+		p.copied = len(backlog.Entries)
+		return c.saveBacklog(ctx, tx, backlog, p.record.AsIs())
+	}))
 	return err
+}
+
+// rejoin makes a new or outdated MySQL the backup of a Redis that is ready. That
+// needs no recovery, so Redis goes on serving.
+func (c *control) rejoin(redis stored.State) {
+	c.Format, c.Installation, c.Epoch, c.Holder = models.Format, redis.Installation, redis.Epoch, redis.Server
+	if c.missesTrimmed(redis) {
+		c.openRefill(redis.Base)
+	}
+}
+
+// saveBacklog writes as much as MySQL accepts, and notes a row that it rejects.
+func (c *control) saveBacklog(ctx context.Context, tx *gorm.DB, backlog stored.Backlog, redis stored.Reader) error {
+	if backlog.NextCursor != "" || c.RefillPhase != copying {
+		c.BlockedBy, c.BlockedReason = "", "" // that row is tried again now
+	}
+	if err := c.savePage(tx, backlog); err != nil {
+		return err
+	}
+	for entries := backlog.Entries; len(entries) > 0; {
+		saved, err := saveUntilRejected(tx, entries, saveEntries)
+		if isRejection(err) {
+			if err = saveSuccessor(ctx, tx, entries[saved], redis, err); err == nil {
+				saved++
+			}
+		}
+		if saved > 0 {
+			c.advance(entries[saved-1].Position())
+		}
+		if err != nil {
+			return c.noteRejection(entries[saved].Account, err)
+		}
+		entries = entries[saved:]
+	}
+	c.closeRefillIfDone()
+	return nil
 }
