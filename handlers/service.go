@@ -33,19 +33,24 @@ func (s *server) authCheck(c *gin.Context) error {
 }
 
 type statusJSON struct {
-	Status string `json:"status"`
+	Status        string `json:"status"`
+	WritesRefused string `json:"writes_refused,omitempty"`
 }
 
 func (s *server) health(c *gin.Context) error {
-	c.JSON(http.StatusOK, statusJSON{"ok"})
+	c.JSON(http.StatusOK, statusJSON{Status: "ok"})
 	return nil
 }
 
+// ready answers 200 even if writes are refused. All instances would refuse them
+// alike, and a balancer that dropped them all would stop reads too.
 func (s *server) ready(c *gin.Context) error {
-	if err := s.Accounts.Ready(c.Request.Context()); err != nil {
+	refusal, err := s.Accounts.Ready(c.Request.Context())
+	if err != nil {
 		return err
 	}
-	return s.health(c)
+	c.JSON(http.StatusOK, statusJSON{Status: "ok", WritesRefused: refusal.Sentence()})
+	return nil
 }
 
 //go:embed openapi.json

@@ -1,8 +1,8 @@
 package accounts
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"sync"
 
 	"roster/internal/password"
@@ -34,8 +34,10 @@ type ImportResult struct {
 // importProgress is how far an import has run ahead of the backup.
 type importProgress struct {
 	mu sync.Mutex
-	// pending is the newest imported write that the backup is not yet known to hold.
-	pending models.Version
+	// pending has the last change of each batch that nothing waits for yet, and
+	// pendingAccounts counts their accounts.
+	pending         []stored.Position
+	pendingAccounts int
 	// lastStride gets the result of the wait that began at the last stride, or is nil.
 	lastStride chan error
 }
@@ -46,12 +48,12 @@ func CheckHash(hash string) error { return password.CheckHash(hash) }
 // Import creates a batch of accounts in one step. It overwrites nothing, sends
 // no mail, and blocks while the backlog is large. Call Settle after the last batch.
 func (s *Service) Import(ctx context.Context, batch []stored.Account, dryRun bool) ([]ImportResult, error) {
-	obstacles, version, err := s.store.CommitNew(ctx, batch, dryRun)
+	obstacles, position, err := s.store.CommitNew(ctx, batch, dryRun)
 	if err != nil {
 		return nil, err
 	}
 	results := make([]ImportResult, len(batch))
-	wrote := false
+	created := 0
 	for i, obstacle := range obstacles {
 		switch {
 		case obstacle.NameHolder != nil:
@@ -61,32 +63,36 @@ func (s *Service) Import(ctx context.Context, batch []stored.Account, dryRun boo
 		case obstacle.IDUsed:
 			results[i].Outcome = IDUsed
 		default:
-			wrote = !dryRun
+			created++
 		}
 	}
-	if wrote {
-		err = s.pace(ctx, version)
+	if created > 0 && !dryRun {
+		err = s.pace(ctx, position, created)
 	}
 	return results, err
 }
 
-func (s *Service) pace(ctx context.Context, written models.Version) error {
+func (s *Service) pace(ctx context.Context, batch stored.Position, accounts int) error {
 	s.imports.mu.Lock()
 	defer s.imports.mu.Unlock()
-	previous := s.imports.pending
-	s.imports.pending = written
-	if previous.Epoch != 0 && previous.Epoch != written.Epoch {
-		return models.Unconfirmed(errors.New("a recovery came between two batches, and may have lost the earlier one"))
-	}
-	const stride = maxImportBacklog / 2
-	if written.Counter/stride == previous.Counter/stride {
+	s.imports.pending = append(s.imports.pending, batch)
+	if s.imports.pendingAccounts += accounts; s.imports.pendingAccounts < maxImportBacklog/2 {
 		return nil
 	}
-	// The backup takes one stride while the import writes the next. If they took
-	// turns, each would be idle for half of the time.
-	awaited, result := s.imports.lastStride, make(chan error, 1)
-	s.imports.lastStride = result
-	go func() { result <- s.config.Backup.Await(ctx, written) }()
+	return s.nextStride(ctx)
+}
+
+// nextStride begins the wait for the pending batches, and ends the wait before it.
+// So the backup takes one stride while the import writes the next. If they took
+// turns, each would be idle for half of the time.
+func (s *Service) nextStride(ctx context.Context) error {
+	awaited, batches := s.imports.lastStride, s.imports.pending
+	s.imports.lastStride, s.imports.pending, s.imports.pendingAccounts = nil, nil, 0
+	if batches != nil {
+		result := make(chan error, 1)
+		s.imports.lastStride = result
+		go func() { result <- s.config.Backup.AwaitChanges(ctx, batches...) }()
+	}
 	if awaited == nil {
 		return nil
 	}
@@ -94,16 +100,15 @@ func (s *Service) pace(ctx context.Context, written models.Version) error {
 }
 
 // Settle waits until the backup holds everything written so far. It fails if a
-// recovery may have lost imported accounts.
+// store may have lost imported accounts.
 func (s *Service) Settle(ctx context.Context) error {
 	s.imports.mu.Lock()
-	pending := s.imports.pending
-	s.imports.pending, s.imports.lastStride = models.Version{}, nil
-	s.imports.mu.Unlock()
-	if pending.Epoch != 0 {
-		return s.config.Backup.Await(ctx, pending)
+	defer s.imports.mu.Unlock()
+	if s.imports.pending == nil && s.imports.lastStride == nil {
+		return s.config.Backup.Settle(ctx)
 	}
-	return s.config.Backup.Settle(ctx)
+	earlier := s.nextStride(ctx)
+	return cmp.Or(earlier, s.nextStride(ctx))
 }
 
 // Export passes every account to each, in pages, by id. It reads the backup,

@@ -28,29 +28,38 @@ const (
 // what to change, and saves that with its event and its mail. It then releases
 // the lock, and waits for as long as the durability level asks.
 func (s *Service) commit(ctx context.Context, caller Caller, name string, plan func() (stored.Commit, error)) (models.Account, error) {
+	var position stored.Position
 	account, err := s.underLock(ctx, name, func(lock *locks.Lock) (models.Account, error) {
 		commit, err := plan()
 		if err != nil {
 			return models.Account{}, err
 		}
 		commit.Event.Actor, commit.Event.Address = cmp.Or(caller.actor, stored.ByUser), caller.address()
-		commit.After.Version, err = s.store.Commit(ctx, lock, commit)
+		position, err = s.store.Commit(ctx, lock, commit)
+		commit.After.Version = position.Version
 		if commit.Mail != nil {
 			s.config.MailQueued()
 		}
 		return commit.After.Account, err
 	})
 	// Upkeep promises nothing to anyone, so it need not wait.
-	if err == nil && s.config.AwaitBackup && caller != upkeep {
-		// Other writers may be sharing the batch, so the caller's leaving must not end it.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), backupWait)
-		defer cancel()
-		err = s.config.Backup.Await(ctx, account.Version)
+	if err == nil && caller != upkeep {
+		err = s.awaitDurable(ctx, position)
 	}
 	if err != nil {
 		return models.Account{}, err
 	}
 	return account, nil
+}
+
+func (s *Service) awaitDurable(ctx context.Context, change stored.Position) error {
+	if !s.config.AwaitBackup && (!s.config.AwaitReplicas || s.store.Replicated(ctx, change)) {
+		return nil
+	}
+	// Other writers may be sharing the batch, so the caller's leaving must not end it.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), backupWait)
+	defer cancel()
+	return s.config.Backup.AwaitChanges(ctx, change)
 }
 
 // permit is a caller's right to change one account.

@@ -18,7 +18,8 @@ import (
 
 // Backup is the copy of the record in MySQL.
 type Backup interface {
-	Await(ctx context.Context, version models.Version) error
+	AwaitChanges(ctx context.Context, changes ...stored.Position) error
+	Refusal() stored.Refusal
 	Settle(ctx context.Context) error
 	EachDocument(ctx context.Context, each func([]stored.Account) error) error
 }
@@ -30,6 +31,8 @@ type Config struct {
 	Backup Backup
 	// AwaitBackup makes every write wait until the backup has it.
 	AwaitBackup bool
+	// AwaitReplicas makes every write wait until all replicas have it, or else the backup.
+	AwaitReplicas bool
 	Hasher      *password.Hasher
 	Limits      *limits.Limiter
 	// MailQueued is called when the outbox has new mail, so that it goes out at once.
@@ -54,8 +57,26 @@ func New(config Config) *Service {
 	return &Service{config: config, store: config.Store, limits: config.Limits}
 }
 
-// Ready returns nil if a sign-up could be taken now.
-func (s *Service) Ready(ctx context.Context) error { return s.store.Ready(ctx) }
+// Ready returns nil if accounts can be read now, and says why writes would fail, if they would.
+func (s *Service) Ready(ctx context.Context) (stored.Refusal, error) {
+	state, err := s.store.State(ctx, stored.Progress{})
+	if err == nil && !state.Ready {
+		// A read gives the exact error, and makes the client leave a demoted server.
+		err = s.store.Ready(ctx)
+	}
+	if err != nil {
+		return "", err
+	}
+	if state.Refusal == "" && s.WritesNeedBackup(state) {
+		return s.config.Backup.Refusal(), nil
+	}
+	return state.Refusal, nil
+}
+
+// WritesNeedBackup reports whether writes wait for the backup, in a state of Redis.
+func (s *Service) WritesNeedBackup(state stored.State) bool {
+	return s.config.AwaitBackup || s.config.AwaitReplicas && !state.Replicates()
+}
 
 // PasswordMinLength is the fewest characters that a new password may have.
 func (s *Service) PasswordMinLength() int { return s.config.PasswordMinLength }

@@ -121,6 +121,7 @@ func (a *App) assemble() (err error) {
 		Locks:             a.Locks,
 		Backup:            a.Backup,
 		AwaitBackup:       a.config.embedded() || a.config.Durability == "backup",
+		AwaitReplicas:     a.config.Durability == "replica",
 		Hasher:            a.Hasher,
 		Limits:            limits.New(a.Redis, a.config.Limits),
 		MailQueued:        a.mailer.Wake,
@@ -147,7 +148,7 @@ func cannotUseStores(err error) error {
 	return fmt.Errorf("cannot use the stores: %w", err)
 }
 
-// Restore prepares the stores, and returns once any recovery is done.
+// Restore prepares the stores, and returns once any recovery or refill is done.
 func (a *App) Restore(ctx context.Context) error {
 	if err := a.Prepare(ctx); err != nil {
 		return err
@@ -155,7 +156,7 @@ func (a *App) Restore(ctx context.Context) error {
 	return a.Backup.Restore(ctx)
 }
 
-// AwaitReady returns once a sign-up could be taken, or with ctx's error.
+// AwaitReady returns once accounts can be read, or with ctx's error.
 func (a *App) AwaitReady(ctx context.Context) error {
 	for a.Store.Ready(ctx) != nil {
 		select {

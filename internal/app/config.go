@@ -29,6 +29,7 @@ type Config struct {
 	RedisMode   string        `group:"Stores" default:"single" enum:"single,sentinel,cluster" help:"single, sentinel or cluster."`
 	CacheRedis  string        `group:"Stores" placeholder:"URL" help:"A separate, evictable Redis for this installation's profile cache. Default: the same as --redis."`
 	Durability  string        `group:"Stores" default:"redis" enum:"redis,replica,backup" help:"What a write waits for: redis, replica or backup. Embedded is always backup."`
+	Replicas    int           `group:"Stores" placeholder:"N" help:"How many replicas must confirm, with --durability replica: all that could be promoted. Default: the most that were ever seen at once."`
 	LockTimeout time.Duration `group:"Stores" default:"5s" help:"How long a username's lock may be held before it is taken over."`
 	KeepEvents  time.Duration `group:"Stores" default:"2160h" help:"How long the backup keeps the event of each change."`
 
@@ -68,6 +69,8 @@ func (c Config) check() error {
 		return errors.New("give both --redis and --mysql, or neither for the embedded stores")
 	case c.embedded() && (c.Durability == "replica" || c.RedisMode != "single"):
 		return errors.New("--durability replica and --redis-mode need --redis and --mysql")
+	case c.Replicas < 0:
+		return errors.New("--replicas must not be negative")
 	case c.LockTimeout < 10*time.Millisecond:
 		return errors.New("--lock-timeout must be at least 10ms")
 	case c.KeepEvents < time.Second:

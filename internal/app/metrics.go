@@ -12,7 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"roster/internal/accounts"
-	"roster/store"
+	"roster/internal/stored"
 )
 
 var secondsBuckets = []float64{.001, .005, .025, .05, .1, .25, .5, 1, 2.5, 5, 10}
@@ -27,7 +27,7 @@ type metrics struct {
 
 func newMetrics(a *App) *metrics {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), marksCollector{a.Store})
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), marksCollector{a})
 	add := promauto.With(registry)
 
 	counter := func(name, help string, read func() uint64) {
@@ -36,7 +36,7 @@ func newMetrics(a *App) *metrics {
 	gauge := func(name, help string, read func() int64) {
 		add.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 { return float64(read()) })
 	}
-	counter("roster_recoveries_total", "Recoveries that this instance finished.", a.Backup.Recoveries)
+	counter("roster_recoveries_total", "Recoveries that this instance finished, and refills that it opened.", a.Backup.Recoveries)
 	gauge("roster_hash_queue_length", "Requests waiting to hash a password.", func() int64 { return a.Hasher.Stats().Waiting })
 	counter("roster_hashes_total", "Password hashes computed.", func() uint64 { return a.Hasher.Stats().Hashes })
 	counter("roster_hash_refusals_total", "Requests that gave up in the hash queue.", func() uint64 { return a.Hasher.Stats().Refused })
@@ -87,18 +87,19 @@ func (m *metrics) handler() http.Handler {
 }
 
 // marksCollector reads Redis at each scrape.
-type marksCollector struct{ record *store.Store }
+type marksCollector struct{ app *App }
 
 var (
 	readyDesc      = prometheus.NewDesc("roster_ready", "1 if Redis answers and the record is ready.", nil, nil)
 	accountsDesc   = prometheus.NewDesc("roster_accounts", "Accounts in the record.", nil, nil)
 	backlogDesc    = prometheus.NewDesc("roster_backlog", "Changes that the backup has yet to take.", nil, nil)
+	refusedDesc    = prometheus.NewDesc("roster_writes_refused", "1 for the reason why writes fail while reads work.", []string{"reason"}, nil)
 	outboxDesc     = prometheus.NewDesc("roster_mails_waiting", "Mails in the outbox, which all instances share.", nil, nil)
 	backlogAgeDesc = prometheus.NewDesc("roster_backlog_age_seconds", "Age of the oldest of those changes.", nil, nil)
 )
 
 func (marksCollector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{readyDesc, accountsDesc, backlogDesc, backlogAgeDesc, outboxDesc} {
+	for _, desc := range []*prometheus.Desc{readyDesc, accountsDesc, backlogDesc, backlogAgeDesc, outboxDesc, refusedDesc} {
 		out <- desc
 	}
 }
@@ -107,7 +108,7 @@ func (c marksCollector) Collect(out chan<- prometheus.Metric) {
 	gauge := func(desc *prometheus.Desc, value float64) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value)
 	}
-	marks, err := c.record.Marks(context.Background())
+	marks, err := c.app.Store.Marks(context.Background())
 	if marks.Ready {
 		gauge(readyDesc, 1)
 	} else {
@@ -119,7 +120,24 @@ func (c marksCollector) Collect(out chan<- prometheus.Metric) {
 		gauge(backlogDesc, float64(marks.Backlog))
 		gauge(backlogAgeDesc, marks.BacklogAge.Seconds())
 	}
-	if waiting, err := c.record.Outbox().Len(context.Background()); err == nil {
+	if waiting, err := c.app.Store.Outbox().Len(context.Background()); err == nil {
 		gauge(outboxDesc, float64(waiting))
+	}
+	if marks.Ready {
+		c.collectRefusal(out)
+	}
+}
+
+func (c marksCollector) collectRefusal(out chan<- prometheus.Metric) {
+	refusal, err := c.app.Accounts.Ready(context.Background())
+	if err != nil {
+		return
+	}
+	for reason := range stored.Refusals {
+		value := 0.0
+		if reason == refusal {
+			value = 1
+		}
+		out <- prometheus.MustNewConstMetric(refusedDesc, prometheus.GaugeValue, value, string(reason))
 	}
 }

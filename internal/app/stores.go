@@ -38,6 +38,7 @@ func (a *App) connectStores(ctx context.Context, serving bool) (err error) {
 	}
 	a.closeLast(a.Redis)
 	a.Store = store.New(a.Redis, a.config.Durability == "replica")
+	a.Store.ExpectReplicas(a.config.Replicas)
 	if err := a.Store.BatchReads(); err != nil {
 		return err
 	}

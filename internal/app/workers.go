@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"roster/internal/stored"
 )
 
 const (
@@ -28,7 +30,11 @@ func (a *App) StartBackup() {
 	a.onClose(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), drainWithin)
 		defer cancel()
-		if err := a.Backup.Settle(ctx); err != nil {
+		now, err := a.Store.State(ctx, stored.Progress{})
+		if err == nil {
+			err = a.Backup.Drain(ctx, now.Last)
+		}
+		if err != nil {
 			a.log.Warn("any backlog stays in Redis, for the next instance to copy", "error", err)
 		}
 	})

@@ -78,14 +78,27 @@ func (in invocation) withUser(ctx context.Context, name string, use func(*accoun
 	return in.withStores(ctx, func(a *app.App) error {
 		if err := a.PingBackup(ctx); err != nil {
 			in.log.Warn(err.Error())
-		} else if err := a.Restore(ctx); err != nil {
+		} else if err := readyWithBackup(ctx, a); err != nil {
 			return err
-		} else {
-			a.StartBackup()
 		}
 		if err := use(a.Accounts); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 		return nil
 	})
+}
+
+// readyWithBackup recovers only if Redis needs it. A refill or a rejected row is no
+// reason to wait, and this command may be the cure for that row.
+func readyWithBackup(ctx context.Context, a *app.App) error {
+	if err := a.Prepare(ctx); err != nil {
+		return err
+	}
+	if a.Store.Ready(ctx) != nil {
+		if err := a.Backup.Restore(ctx); err != nil && a.Store.Ready(ctx) != nil {
+			return err
+		}
+	}
+	a.StartBackup()
+	return nil
 }

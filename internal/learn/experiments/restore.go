@@ -88,6 +88,7 @@ func (w *wipeStory) wipe(blind bool) {
 	w.check(err)
 	w.check(w.stack.Redis.FlushAll(w.ctx).Err())
 	if blind {
+		marks["claims"] = "0"
 		w.check(w.stack.Redis.HSet(w.ctx, stored.StateKey, marks).Err())
 	}
 }

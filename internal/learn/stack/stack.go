@@ -140,6 +140,7 @@ func (s *Stack) NewInstance() *accounts.Service {
 		Locks:             s.NewLocker(),
 		Backup:            s.Backup,
 		AwaitBackup:       s.config.AwaitBackup,
+		AwaitReplicas:     s.config.AwaitReplica,
 		Hasher:            s.Hasher,
 		Limits:            limits.New(s.Redis, limits.Config{}),
 		MailQueued:        func() {},
