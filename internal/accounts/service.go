@@ -33,8 +33,8 @@ type Config struct {
 	AwaitBackup bool
 	// AwaitReplicas makes every write wait until all replicas have it, or else the backup.
 	AwaitReplicas bool
-	Hasher      *password.Hasher
-	Limits      *limits.Limiter
+	Hasher        *password.Hasher
+	Limits        *limits.Limiter
 	// MailQueued is called when the outbox has new mail, so that it goes out at once.
 	MailQueued        func()
 	PasswordMinLength int
