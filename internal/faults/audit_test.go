@@ -12,15 +12,22 @@ import (
 	"github.com/anishathalye/porcupine"
 
 	"roster/internal/password"
+	"roster/internal/testenv"
 	"roster/models"
 )
 
 const checkWithin = time.Minute
 
-// checkBackupIsUnique is safe under traffic. It runs after every fault, because
-// a later refill would wipe out the evidence.
-func (r *rig) checkBackupIsUnique() {
+// checkStoresAgree runs after every fault, because a later refill or rebuild
+// would wipe out the evidence.
+func (r *rig) checkStoresAgree() {
 	r.t.Helper()
+	defer r.still()()
+	// A write whose client got no answer may still be on its way to either store.
+	testenv.Eventually(r.t, "both stores hold the same accounts", func() bool {
+		r.awaitBackup()
+		return maps.Equal(r.accountsInRedis(), r.accountsInMySQL())
+	})
 	for _, column := range []string{"username_key", "email_key"} {
 		var twice string
 		must(r.t, r.db.QueryRow(fmt.Sprintf(`SELECT COALESCE(GROUP_CONCAT(%[1]s), '') FROM
@@ -31,18 +38,15 @@ func (r *rig) checkBackupIsUnique() {
 	}
 }
 
-// stored is what both stores must agree on.
-type stored struct{ id, email, hash string }
+// credentials are what both stores must agree on.
+type credentials struct{ id, email, hash string }
 
 // auditStores compares the stores, and ends each pool's history with what they
 // hold. The clients must have stopped.
 func (r *rig) auditStores() {
 	r.awaitHealed()
-	r.checkBackupIsUnique()
-	inRedis, inMySQL := r.accountsInRedis(), r.accountsInMySQL()
-	if !maps.Equal(inRedis, inMySQL) {
-		r.t.Errorf("Redis (%d accounts) and MySQL (%d) differ", len(inRedis), len(inMySQL))
-	}
+	r.checkStoresAgree()
+	inRedis := r.accountsInRedis()
 	for _, p := range r.pools {
 		o := operation{action: audit}
 		for name := range poolNames {
@@ -52,34 +56,34 @@ func (r *rig) auditStores() {
 		}
 		p.record(clients, o, r.now(), r.now())
 	}
-	if output, err := command(r.t, append([]string{"verify"}, r.storeFlags...)...).CombinedOutput(); err != nil {
+	if output, err := command(r.t, append([]string{"verify"}, r.storeFlags()...)...).CombinedOutput(); err != nil {
 		r.t.Errorf("roster verify: %v\n%s", err, output)
 	}
 }
 
-func (r *rig) accountsInRedis() map[string]stored {
-	found, owners := map[string]stored{}, map[string]string{}
+func (r *rig) accountsInRedis() map[string]credentials {
+	found, owners := map[string]credentials{}, map[string]string{}
 	must(r.t, r.record.ScanNames(r.t.Context(), func(names []string) error {
 		accounts, err := r.record.Accounts(r.t.Context(), names...)
 		for _, a := range slices.DeleteFunc(accounts, func(a *models.Account) bool { return a == nil }) {
 			if owner, held := owners[a.EmailKey]; held && owner != a.UsernameKey {
 				r.t.Errorf("in Redis, %s and %s both have %s", owner, a.UsernameKey, a.EmailKey)
 			}
-			found[a.UsernameKey], owners[a.EmailKey] = stored{a.ID, a.EmailKey, a.PasswordHash}, a.UsernameKey
+			found[a.UsernameKey], owners[a.EmailKey] = credentials{a.ID, a.EmailKey, a.PasswordHash}, a.UsernameKey
 		}
 		return err
 	}))
 	return found
 }
 
-func (r *rig) accountsInMySQL() map[string]stored {
+func (r *rig) accountsInMySQL() map[string]credentials {
 	rows, err := r.db.Query("SELECT username_key, id, email_key, password_hash FROM accounts WHERE NOT deleted")
 	must(r.t, err)
 	defer rows.Close()
-	found := map[string]stored{}
+	found := map[string]credentials{}
 	for rows.Next() {
 		var name string
-		var s stored
+		var s credentials
 		must(r.t, rows.Scan(&name, &s.id, &s.email, &s.hash))
 		found[name] = s
 	}
@@ -88,7 +92,7 @@ func (r *rig) accountsInMySQL() map[string]stored {
 }
 
 // recognise finds out which of the passwords that clients sent a hash is of.
-func (r *rig) recognise(p *pool, name int, found stored) account {
+func (r *rig) recognise(p *pool, name int, found credentials) account {
 	hasher := password.NewHasher(password.Params{MemoryKiB: 8, Time: 1})
 	_, email, ours := p.identify(p.name(name), found.email)
 	for _, number := range slices.Backward(p.passwords[name]) {
@@ -105,18 +109,22 @@ func (r *rig) recognise(p *pool, name int, found stored) account {
 // checkHistories stops at the first pool that fails. A check that runs out of time fails too.
 func (r *rig) checkHistories(seenMayBeLost bool) {
 	m, start := model(seenMayBeLost), time.Now()
+	var excused int
 	for _, p := range r.pools {
-		result, info := porcupine.CheckOperationsVerbose(m, p.history, checkWithin)
+		history := withoutStaleReads(p.history, r.staleSpells)
+		excused += len(p.history) - len(history)
+		result, info := porcupine.CheckOperationsVerbose(m, history, checkWithin)
 		if result == porcupine.Ok {
 			continue
 		}
 		path := filepath.Join(r.t.ArtifactDir(), fmt.Sprintf("pool-%d.html", p.number))
 		r.t.Errorf("pool %d: Porcupine's verdict on %d operations is %s%s\nWith -artifacts, %s is kept.",
-			p.number, len(p.history), result, firstUnexplained(p.history, info), path)
+			p.number, len(history), result, firstUnexplained(history, info), path)
 		must(r.t, porcupine.VisualizePath(m, info, path))
 		return
 	}
-	r.t.Logf("Porcupine accepted the histories of %d pools in %v", len(r.pools), time.Since(start).Round(time.Millisecond))
+	r.t.Logf("Porcupine accepted the histories of %d pools in %v, without %d reads that may be stale",
+		len(r.pools), time.Since(start).Round(time.Millisecond), excused)
 }
 
 // firstUnexplained names the first answer that the longest valid order leaves out.

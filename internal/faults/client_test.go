@@ -54,7 +54,7 @@ func (c *client) act(random *rand.Rand) {
 }
 
 func (c *client) checkName(p *pool, name int) operation {
-	o, _ := c.send(p, operation{action: checkName, name: name}, request{method: "GET", path: "/usernames/" + p.name(name)})
+	o, _ := c.send(p, operation{action: checkName, name: name}, nameCheckRequest(p.name(name)))
 	return o
 }
 
@@ -78,8 +78,7 @@ func (c *client) changePassword(p *pool, name, password int, session string) ope
 }
 
 func (c *client) deleteAccount(p *pool, name, password int, session string) operation {
-	o, _ := c.send(p, operation{action: deleteAccount, name: name, password: password},
-		request{"DELETE", "/me", session, map[string]string{"password": passwordText(password)}})
+	o, _ := c.send(p, operation{action: deleteAccount, name: name, password: password}, deletionRequest(session, password))
 	return o
 }
 
@@ -96,10 +95,21 @@ func (c *client) changeEmail(p *pool, name, password, email int, session string)
 	}
 }
 
+// inquire asks in every way about the first account of a pool, and tries to take
+// its name and its email. The history shows whether the answers were true.
+func (c *client) inquire(p *pool, password int) {
+	c.signUp(p, 1, 0)
+	c.checkName(p, 0)
+	c.signIn(p, 0, password)
+	c.send(p, operation{action: signInByEmail, password: password}, signInRequest(p.email(0), password))
+	c.signUp(p, 0, 1)
+}
+
 func (c *client) send(p *pool, o operation, r request) (operation, answer) {
 	called := c.now()
 	a, err := c.instance.call(r)
 	returned := c.now()
+	o.via = c.instance
 
 	if o.outcome = outcomeOf(o.action, a, err); o.outcome == "" {
 		c.t.Errorf("pool %d: %v unexpected answer %+v", p.number, o, a)

@@ -3,6 +3,9 @@
 package faults
 
 import (
+	"time"
+
+	"roster/internal/stored"
 	"roster/internal/testenv"
 	"roster/locks"
 	"roster/store"
@@ -19,6 +22,8 @@ func (r *rig) interruptRecovery(first, second func()) {
 	testenv.Eventually(r.t, "a recovery is under way", reading.sprung.Load)
 	second()
 }
+
+func (r *rig) anyDirector() *client { return r.director(pick(r.random, r.instances...)) }
 
 // register returns a new pool whose first name has an acknowledged account.
 func (r *rig) register(c *client) (p *pool, password int) {
@@ -51,7 +56,7 @@ func (r *rig) lateCommits() {
 // overtake reports false if the write failed before its commit. The new holders
 // write nothing, so that only the fence stands in the old one's way.
 func (r *rig) overtake(l *link, p *pool, write func() operation) bool {
-	commit := setTrap(r.t, []*link{l}, "{roster}:changes", store.LockPrefix+p.namePrefix())
+	commit := setTrap(r.t, []*link{l}, stored.ChangesKey, store.LockPrefix+p.namePrefix())
 	defer commit.release()
 	answered := make(chan operation, 1)
 	go func() { answered <- write() }()
@@ -75,25 +80,14 @@ func (r *rig) overtake(l *link, p *pool, write func() operation) bool {
 }
 
 // loseRedisAlone keeps the recovery from starting, and asks about an account
-// that Redis has lost. The history shows whether the answers were true.
-func (r *rig) loseRedisAlone() {
-	c := r.director(pick(r.random, r.instances...))
-	for _, lose := range []func(){r.restartRedis, r.flush} {
-		p, password := r.register(c)
-		for _, l := range r.mysqlLinks {
-			l.Cut()
-		}
-		lose()
-		for range 3 { // the first may meet a dead connection
-			c.checkName(p, 0)
-			c.signIn(p, 0, password)
-		}
-		c.signUp(p, 0, 1)
-		for _, l := range r.mysqlLinks {
-			l.Heal()
-		}
-		r.awaitHealed()
-	}
+// that Redis has lost.
+func (r *rig) loseRedisAlone(lose func()) {
+	c := r.anyDirector()
+	p, password := r.register(c)
+	defer cutLinks(r.mysqlLinks...)()
+	lose()
+	c.checkName(p, 0) // it may meet a dead connection
+	c.inquire(p, password)
 }
 
 // lateBatch has a worker read a sign-up from the stream and then stall. Redis
@@ -101,32 +95,39 @@ func (r *rig) loseRedisAlone() {
 // registers the name. Had the batch been applied, two rows would have that name.
 func (r *rig) lateBatch() {
 	// Any other write would carry the backup past the batch, and make it harmless.
-	r.busy.Lock()
-	defer r.busy.Unlock()
+	defer r.still()()
 	r.awaitHealed()
-	testenv.Eventually(r.t, "the stream is empty", func() bool {
-		marks, err := r.record.Marks(r.t.Context())
-		return err == nil && marks.Backlog == 0
-	})
+	r.awaitEmptyStream()
 	const stalled, other = 0, 1
-	batch := setTrap(r.t, []*link{r.mysqlLinks[stalled]}, "FOR UPDATE")
-	defer batch.release()
 
 	var p *pool
-	r.mysqlLinks[other].Cut()
+	cutLinks(r.mysqlLinks...)
 	testenv.Eventually(r.t, "a sign-up reaches Redis", func() bool {
 		p = r.newPool()
 		c := r.director(r.instances[other])
 		c.signUp(p, 0, 0)
 		return c.checkName(p, 0).outcome == nameTaken
 	})
+	// Any earlier, the trap could catch a pass that only renews the heartbeat.
+	batch := setTrap(r.t, []*link{r.mysqlLinks[stalled]}, "FOR UPDATE")
+	defer batch.release()
+	r.mysqlLinks[stalled].Heal()
 	testenv.Eventually(r.t, "the worker has read the batch", batch.sprung.Load)
 	r.flush()
 	r.mysqlLinks[other].Heal()
 	r.awaitHealed()
 
-	r.mysqlLinks[other].Cut()
-	defer r.mysqlLinks[other].Heal()
+	defer cutLinks(r.mysqlLinks[other])()
 	batch.release()
 	r.director(r.instances[stalled]).signUp(p, 0, 1)
+}
+
+// stepClockBack leaves what an instance leaves when it dies in a recovery, and
+// Redis's clock then steps back: a lease with an hour to run.
+func (r *rig) stepClockBack() {
+	until := time.Now().Add(time.Hour).UnixMilli()
+	must(r.t, r.redis.Eval(r.t.Context(), `
+		redis.call('HSET', KEYS[1], 'recovery', 'of a dead instance', 'recovery_until', ARGV[1],
+			'recovery_server', redis.call('HGET', KEYS[1], 'ready'))
+		return redis.call('HDEL', KEYS[1], 'ready')`, []string{stored.StateKey}, until).Err())
 }

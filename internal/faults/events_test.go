@@ -3,10 +3,16 @@
 package faults
 
 import (
+	"database/sql"
+	"encoding/json"
+	"maps"
 	"slices"
 	"testing"
 
 	"github.com/anishathalye/porcupine"
+	"github.com/redis/go-redis/v9"
+
+	"roster/models"
 )
 
 // event is a row of the events table that is shown, with its name's index in a pool.
@@ -20,52 +26,72 @@ var eventKinds = map[action]string{
 	confirmEmail: "account.email_changed", deleteAccount: "account.deleted",
 }
 
-// Events live only in MySQL, so they go with it. Before the suite destroys the
-// database, it copies them into the dump database, which outlives every fault.
-const (
-	shownEvents = `SELECT events.version_epoch, events.version_counter, events.id, type, username_key
-		FROM events LEFT JOIN accounts ON accounts.id = account_id WHERE type != ''`
-	createEventArchive = `CREATE TABLE IF NOT EXISTS dump.archive (PRIMARY KEY (version_epoch, version_counter, id)) ` + shownEvents + ` LIMIT 0; `
-	archiveEvents      = `INSERT IGNORE INTO dump.archive ` + shownEvents + `; `
-)
+// eventID tells an event from another that had its version before a rollback.
+type eventID struct {
+	version models.Version
+	random  string
+}
 
-// archivedEvents returns the account name and the type of every event so far, in order.
-func (r *rig) archivedEvents() (names, kinds []string) {
-	r.exec(holdControl + archiveEvents + "COMMIT")
-	rows, err := r.db.Query("SELECT username_key, type FROM dump.archive ORDER BY version_epoch, version_counter")
-	must(r.t, err)
+// eventArchive has the events that the suite has set aside. An event lives in the
+// change stream and then in MySQL, so it goes when a fault destroys that place.
+// Only what was there at that instant is set aside, so any other gap fails.
+type eventArchive map[eventID]archivedEvent
+
+type archivedEvent struct{ username, kind string }
+
+func (a eventArchive) addFromMySQL(t *testing.T, tx *sql.Tx) {
+	rows, err := tx.Query(`SELECT events.version_epoch, events.version_counter, events.id, type, COALESCE(username_key, '')
+		FROM events LEFT JOIN accounts ON accounts.id = account_id`)
+	must(t, err)
 	defer rows.Close()
 	for rows.Next() {
-		var name, kind string
-		must(r.t, rows.Scan(&name, &kind))
-		names, kinds = append(names, name), append(kinds, kind)
+		var id eventID
+		var found archivedEvent
+		must(t, rows.Scan(&id.version.Epoch, &id.version.Counter, &id.random, &found.kind, &found.username))
+		a[id] = found
 	}
-	must(r.t, rows.Err())
-	return names, kinds
+	must(t, rows.Err())
+}
+
+func (a eventArchive) addFromStream(t *testing.T, entries []redis.XMessage) {
+	for _, entry := range entries {
+		version, err := models.ParseVersion(entry.ID)
+		must(t, err)
+		var found struct{ ID, Type string }
+		must(t, json.Unmarshal([]byte(entry.Values["event"].(string)), &found))
+		a[eventID{version, found.ID}] = archivedEvent{entry.Values["name"].(string), found.Type}
+	}
+}
+
+// byPool returns the shown events of each pool's names, in order.
+func (a eventArchive) byPool() map[int][]event {
+	events := map[int][]event{}
+	for _, id := range slices.SortedFunc(maps.Keys(a), func(x, y eventID) int { return x.version.Compare(y.version) }) {
+		if number, name, ours := parsePoolName(a[id].username); ours && a[id].kind != "" {
+			events[number] = append(events[number], event{name, a[id].kind})
+		}
+	}
+	return events
 }
 
 // checkEvents needs the histories that auditStores has ended.
 func (r *rig) checkEvents() {
-	names, kinds := r.archivedEvents()
+	r.archiveEventsAnd("DO 0")
+	events, total := r.archive.byPool(), 0
 	for _, p := range r.pools {
-		var events []event
-		for i, name := range names {
-			if index, _, ours := p.identify(name, p.email(0)); ours {
-				events = append(events, event{index, kinds[i]})
-			}
+		if result := judgeEvents(p.history, events[p.number]); result != porcupine.Ok {
+			r.t.Fatalf("pool %d: the verdict is %s on the events %v, for the writes %v", p.number, result, events[p.number], possibleWrites(p.history))
 		}
-		if result := judgeEvents(p.history, events); result != porcupine.Ok {
-			r.t.Fatalf("pool %d: the verdict is %s on the events %v, for the writes %v", p.number, result, events, possibleWrites(p.history))
-		}
+		total += len(events[p.number])
 	}
-	r.t.Logf("the writes explain all %d events", len(names))
+	r.t.Logf("the writes explain all %d events", total)
 }
 
 // possibleWrites leaves out the requests that certainly changed nothing.
 func possibleWrites(history []porcupine.Operation) []porcupine.Operation {
 	return slices.DeleteFunc(slices.Clone(history), func(entry porcupine.Operation) bool {
 		o := entry.Input.(operation)
-		return o.action != audit && (!o.isWrite() || o.outcome != succeeded && o.outcome != unknown)
+		return o.action != audit && !o.mayHaveWritten()
 	})
 }
 

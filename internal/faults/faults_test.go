@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"flag"
 	"fmt"
+	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -16,7 +18,8 @@ import (
 )
 
 var (
-	faultCount = flag.Int("faults", 0, "faults to inject at each durability level; 0 means each kind once")
+	faultCount = flag.Int("faults", 0, "faults to inject at each level; 0 means each kind once")
+	onlyFault  = flag.String("only", "", "inject only the faults whose name matches this regular expression")
 	seed       = flag.Uint64("seed", 1, "seed of the schedule and of the clients' choices")
 	release1   = flag.Bool("release1", false, "run release 1's program, on which each of TestCases must fail")
 )
@@ -28,13 +31,18 @@ func TestFaults(t *testing.T) {
 	// The levels mostly wait, so they run together however few cores there are.
 	var running sync.WaitGroup
 	for _, l := range levels {
-		running.Go(func() { t.Run(l.durability, l.test) })
+		running.Go(func() { t.Run(l.name, l.test) })
 	}
 	running.Wait()
 }
 
 func (l level) test(t *testing.T) {
-	r := newRig(t, l.durability, l.redisArgs...)
+	wanted := regexp.MustCompile(*onlyFault)
+	l.faults = slices.DeleteFunc(slices.Clone(l.faults), func(f fault) bool { return !wanted.MatchString(f.name) })
+	if len(l.faults) == 0 {
+		t.Skip("-only matches none of this level's faults")
+	}
+	r := newRig(t, l.durability, l.layout, l.redisArgs...)
 	// If the run is cut short, the history so far may say why.
 	defer r.checkHistories(l.seenMayBeLost)
 	r.run(l, cmp.Or(*faultCount, len(l.faults)))
@@ -43,24 +51,28 @@ func (l level) test(t *testing.T) {
 }
 
 func (r *rig) run(l level, count int) {
-	injected := map[string]int{}
+	injected := map[string]tally{}
 	defer r.report(injected)
+	r.resident = r.registerResident()
 	defer r.start(r.instances)()
 
 	for i, f := range r.schedule(l, count) {
 		if i == 0 || r.random.IntN(4) == 0 {
 			r.saveDump()
-			if r.single != nil {
+			if l.layout == oneRedis {
 				r.saveSnapshot()
 			}
 		}
 		r.awaitWrites()
 		r.awaitHealed()
 		r.t.Logf("%8v  %s", time.Duration(r.now()).Round(time.Millisecond), f.name)
-		injected[f.name]++
-		f.inject(r)
-		r.awaitHealed()
-		r.checkBackupIsUnique()
+		start := time.Now()
+		r.probeDuring(f, func() {
+			f.inject(r)
+			r.awaitHealed()
+		})
+		r.checkStoresAgree()
+		injected[f.name] = tally{injected[f.name].count + 1, injected[f.name].took + time.Since(start)}
 	}
 
 	// A service that refused everything would pass every other check. A slow
@@ -71,8 +83,17 @@ func (r *rig) run(l level, count int) {
 	})
 }
 
-func (r *rig) report(injected map[string]int) {
+type tally struct {
+	count int
+	took  time.Duration
+}
+
+func (r *rig) report(injected map[string]tally) {
 	var text strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(injected)) {
+		count := injected[name].count
+		fmt.Fprintf(&text, "\n%4d of %.1f s  %s", count, injected[name].took.Seconds()/float64(count), name)
+	}
 	total := map[outcome]int{}
 	for _, a := range actions {
 		fmt.Fprintf(&text, "\n%-17s %v", a, r.counts[a])
@@ -80,5 +101,6 @@ func (r *rig) report(injected map[string]int) {
 			total[o] += count
 		}
 	}
-	r.t.Logf("seed %d, faults: %v%s\n%-17s %v", *seed, injected, &text, "in all", total)
+	r.t.Logf("seed %d, faults:%s\n%-17s %v\n%d probes of a whole Redis, of which %d were excused",
+		*seed, &text, "in all", total, r.probes.Load(), r.excusedProbes.Load())
 }

@@ -14,13 +14,14 @@ import (
 	"roster/internal/testenv"
 )
 
-// link joins one instance to one store. Its toxiproxy breaks the network, and
+// link joins one client to one store. Its toxiproxy breaks the network, and
 // the gate behind that can hold back one chosen command, so that a fault lands
 // on an exact step however fast the machine is.
 type link struct {
 	*testenv.TCPProxy
-	t    *testing.T
-	trap atomic.Pointer[trap]
+	t        *testing.T
+	trap     atomic.Pointer[trap]
+	upstream atomic.Pointer[string]
 }
 
 func newLink(t *testing.T, upstream string) *link {
@@ -28,16 +29,33 @@ func newLink(t *testing.T, upstream string) *link {
 	must(t, err)
 	t.Cleanup(func() { _ = gate.Close() })
 	l := &link{TCPProxy: testenv.Proxy(t, gate.Addr().String()), t: t}
+	l.pointTo(upstream)
 	go func() {
 		for {
 			client, err := gate.Accept()
 			if err != nil {
 				return
 			}
-			go l.relay(client, upstream)
+			go l.relay(client, *l.upstream.Load())
 		}
 	}()
 	return l
+}
+
+// pointTo sends new connections to another server. Open ones stay where they
+// are, as they do when a name in DNS changes.
+func (l *link) pointTo(upstream string) { l.upstream.Store(&upstream) }
+
+// cutLinks returns the function that heals them.
+func cutLinks(links ...*link) (heal func()) {
+	for _, l := range links {
+		l.Cut()
+	}
+	return sync.OnceFunc(func() {
+		for _, l := range links {
+			l.Heal()
+		}
+	})
 }
 
 // Cut also waits for any starting child to let go of the port, so that Heal can bind it.

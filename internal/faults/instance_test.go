@@ -5,10 +5,12 @@ package faults
 import (
 	"bytes"
 	"encoding/json"
+	"io"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -33,6 +35,9 @@ type instance struct {
 
 	process *os.Process
 	exited  chan struct{}
+	// halted is set while the test has killed or paused the process.
+	halted atomic.Bool
+	starts atomic.Int64
 }
 
 func startInstance(t *testing.T, flags ...string) *instance {
@@ -71,7 +76,9 @@ func (in *instance) start() {
 	defer log.Close()
 	cmd := command(in.t, in.args...)
 	cmd.Stdout, cmd.Stderr = log, log
+	in.starts.Add(1)
 	must(in.t, cmd.Start())
+	in.halted.Store(false)
 	exited := make(chan struct{})
 	in.process, in.exited = cmd.Process, exited
 	go func() {
@@ -90,17 +97,35 @@ func (in *instance) answers(path string) bool {
 		in.t.Fatalf("Roster exited by itself. Its log ends:\n%s", log[max(0, len(log)-4000):])
 	default:
 	}
+	return in.servesPage(path)
+}
+
+// servesPage is like answers, but any goroutine may call it.
+func (in *instance) servesPage(path string) bool {
 	response, err := in.http.Get("http://" + in.port.Addr() + path)
-	return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
+	if err != nil {
+		return false
+	}
+	defer response.Body.Close()
+	_, err = io.Copy(io.Discard, response.Body) // so that the connection is used again
+	return err == nil && response.StatusCode == http.StatusOK
 }
 
 func (in *instance) Kill() {
+	in.halted.Store(true)
 	_ = in.process.Kill() // it fails only if the process has gone already
 	<-in.exited
 }
 
-func (in *instance) Pause()  { must(in.t, in.process.Signal(syscall.SIGSTOP)) }
-func (in *instance) Resume() { must(in.t, in.process.Signal(syscall.SIGCONT)) }
+func (in *instance) Pause() {
+	in.halted.Store(true)
+	must(in.t, in.process.Signal(syscall.SIGSTOP))
+}
+
+func (in *instance) Resume() {
+	must(in.t, in.process.Signal(syscall.SIGCONT))
+	in.halted.Store(false)
+}
 
 type request struct {
 	method, path, session string
@@ -140,6 +165,14 @@ func (in *instance) call(r request) (answer, error) {
 		err = json.NewDecoder(response.Body).Decode(&a)
 	}
 	return a, err
+}
+
+func nameCheckRequest(name string) request {
+	return request{method: "GET", path: "/usernames/" + name}
+}
+
+func deletionRequest(session string, password int) request {
+	return request{"DELETE", "/me", session, map[string]string{"password": passwordText(password)}}
 }
 
 func signUpRequest(name, email string, password int) request {

@@ -66,6 +66,8 @@ type operation struct {
 	action                             action
 	name, email, password, newPassword int
 	outcome                            outcome
+	// via is the instance that was asked.
+	via *instance
 	// seen is what an audit found.
 	seen world
 }
@@ -78,6 +80,11 @@ func (o operation) String() string {
 }
 
 func (o operation) isWrite() bool { return slices.Contains(writes, o.action) }
+
+// mayHaveWritten is false for a refused write, which has only read.
+func (o operation) mayHaveWritten() bool {
+	return o.isWrite() && (o.outcome == succeeded || o.outcome == unknown)
+}
 
 // apply returns the world after a write, and whether the write is allowed in w.
 func (o operation) apply(w world) (world, bool) {
@@ -135,7 +142,7 @@ func model(seenMayBeLost bool) porcupine.Model {
 			if o.outcome == unknown {
 				next = slices.Clone(worlds)
 			}
-			changes := o.isWrite() && (o.outcome == succeeded || o.outcome == unknown)
+			changes := o.mayHaveWritten()
 			for _, w := range worlds {
 				if !changes {
 					if o.trueIn(w) {

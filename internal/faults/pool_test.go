@@ -31,6 +31,12 @@ func (p *pool) namePrefix() string { return fmt.Sprintf("user-%d-", p.number) }
 
 func (p *pool) name(index int) string { return fmt.Sprint(p.namePrefix(), index) }
 
+// parsePoolName is the inverse of name.
+func parsePoolName(username string) (number, index int, ok bool) {
+	_, err := fmt.Sscanf(username, "user-%d-%d", &number, &index)
+	return number, index, err == nil
+}
+
 func (p *pool) email(index int) string {
 	return fmt.Sprintf("acontendedmailbox-%d-%d@example.com", p.number, index)
 }

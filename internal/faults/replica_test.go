@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-sql-driver/mysql"
 	"github.com/redis/go-redis/v9"
 
 	"roster/internal/servers"
@@ -33,6 +34,10 @@ type acknowledgement struct {
 
 func memberName(number int) string { return fmt.Sprint("member-", number) }
 
+func memberSignUp(number int) request {
+	return signUpRequest(memberName(number), memberName(number)+"@example.com", number)
+}
+
 func (c *crowd) start(r *rig) (stop func()) {
 	var stopping atomic.Bool
 	var running sync.WaitGroup
@@ -40,7 +45,7 @@ func (c *crowd) start(r *rig) (stop func()) {
 		running.Go(func() {
 			for ; !stopping.Load(); time.Sleep(rest / 2) {
 				number := r.fresh()
-				a, _ := r.instances[id%2].call(signUpRequest(memberName(number), memberName(number)+"@example.com", number))
+				a, _ := r.instances[id%2].call(memberSignUp(number))
 				c.mu.Lock()
 				if a.status == http.StatusCreated {
 					c.acknowledged = append(c.acknowledged, acknowledgement{number, time.Now()})
@@ -75,10 +80,8 @@ func TestReplicaDurability(t *testing.T) {
 }
 
 func testPromotion(t *testing.T) {
-	r := newRig(t, "replica")
-	for _, l := range r.mysqlLinks {
-		l.Cut()
-	}
+	r := newRig(t, "replica", underSentinel)
+	healMySQL := cutLinks(r.mysqlLinks...)
 	var members crowd
 	stop := members.start(r)
 	defer stop()
@@ -94,9 +97,7 @@ func testPromotion(t *testing.T) {
 		t.Fatalf("the backup has %d accounts, so the replica is not all that could save them", rows)
 	}
 	// The recovery that follows a promotion needs the backup.
-	for _, l := range r.mysqlLinks {
-		l.Heal()
-	}
+	healMySQL()
 	promoted := r.group.promote(old)
 	testenv.Eventually(t, "sign-ups resume", func() bool { return len(members.since(promoted)) >= 20 })
 	stop()
@@ -104,6 +105,8 @@ func testPromotion(t *testing.T) {
 	t.Logf("%d sign-ups were acknowledged before the promotion, and %d refused; the first 201 came %.2f s after it",
 		len(members.acknowledged)-len(after), members.unconfirmed, after[0].at.Sub(promoted).Seconds())
 
+	must(t, old.Start(t.Context()))
+	r.group.rejoin(old)
 	r.auditStores()
 	inRedis := r.accountsInRedis()
 	for _, a := range members.acknowledged {
@@ -115,26 +118,35 @@ func testPromotion(t *testing.T) {
 
 func testCluster(t *testing.T) {
 	cluster := testenv.Cluster(t)
+	dsn := testenv.Database(t)
+	config, err := mysql.ParseDSN(dsn)
+	must(t, err)
+	toMySQL := newLink(t, config.Addr)
 	in := startInstance(t, "--durability", "replica", "--redis-mode", "cluster", "--redis", cluster.URL,
-		"--mysql", testenv.Database(t), "--data-dir", t.TempDir())
+		"--mysql", strings.Replace(dsn, config.Addr, toMySQL.Addr(), 1), "--data-dir", t.TempDir())
 	var number int
 	signUp := func() answer {
 		number++
-		a, _ := in.call(signUpRequest(memberName(number), memberName(number)+"@example.com", number))
+		a, _ := in.call(memberSignUp(number))
 		return a
 	}
+	succeeds := func() bool { return signUp().status == http.StatusCreated }
 
-	// Any other 503, as from a slow start, is tried again.
-	testenv.Eventually(t, "with no replica, a sign-up may have been saved", func() bool {
+	testenv.Eventually(t, "with no replica, MySQL confirms a sign-up", succeeds)
+	toMySQL.Cut()
+	testenv.Eventually(t, "with neither, a sign-up may have been saved", func() bool {
 		a := signUp()
 		if a.status == http.StatusCreated {
-			t.Fatal("a sign-up was acknowledged with no replica")
+			t.Fatal("a sign-up was acknowledged with no replica and no MySQL")
 		}
 		return a.status == http.StatusServiceUnavailable && strings.Contains(a.Detail, "may have been saved")
 	})
+	toMySQL.Heal()
 
-	replica := addRecordReplica(t, cluster)
-	testenv.Eventually(t, "with a replica, a sign-up succeeds", func() bool { return signUp().status == http.StatusCreated })
+	primary, replica := addRecordReplica(t, cluster)
+	testenv.Eventually(t, "the epoch is sealed", func() bool { return isSealed(t, primary) })
+	toMySQL.Cut()
+	testenv.Eventually(t, "with no MySQL, the replica confirms a sign-up", succeeds)
 	conn := replica.Conn()
 	defer conn.Close()
 	must(t, conn.ReadOnly(t.Context()).Err())
@@ -144,12 +156,12 @@ func testCluster(t *testing.T) {
 }
 
 // addRecordReplica gives a replica to the one primary that holds the record.
-func addRecordReplica(t *testing.T, cluster *testenv.ClusterGroup) *redis.Client {
+func addRecordReplica(t *testing.T, cluster *testenv.ClusterGroup) (primary, replica *redis.Client) {
 	options, err := redis.ParseClusterURL(cluster.URL)
 	must(t, err)
 	client := redis.NewClusterClient(options)
-	defer client.Close()
-	primary, err := client.MasterForKey(t.Context(), "{roster}")
+	t.Cleanup(func() { _ = client.Close() })
+	primary, err = client.MasterForKey(t.Context(), "{roster}")
 	must(t, err)
 	id, err := primary.Do(t.Context(), "CLUSTER", "MYID").Text()
 	must(t, err)
@@ -162,9 +174,9 @@ func addRecordReplica(t *testing.T, cluster *testenv.ClusterGroup) *redis.Client
 	for _, member := range cluster.Nodes {
 		must(t, testenv.RedisClient(t, member).Do(t.Context(), "CLUSTER", "MEET", host, port, bus.Number()).Err())
 	}
-	replica := testenv.RedisClient(t, node)
+	replica = testenv.RedisClient(t, node)
 	testenv.Eventually(t, "the new node follows the record's primary", func() bool {
 		return strings.Contains(replica.ClusterInfo(t.Context()).Val(), "cluster_state:ok") && replica.ClusterReplicate(t.Context(), id).Err() == nil
 	})
-	return replica
+	return primary, replica
 }

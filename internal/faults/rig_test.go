@@ -4,79 +4,139 @@ package faults
 
 import (
 	"database/sql"
+	"fmt"
 	"math/rand/v2"
 	"path/filepath"
-	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/redis/go-redis/v9"
 
 	"roster/internal/servers"
 	"roster/internal/testenv"
-	"roster/models"
 	"roster/store"
+)
+
+// layout is how the Redis servers of a rig are set up.
+type layout int
+
+const (
+	oneRedis layout = iota
+	underSentinel
+	// behindOneAddress is a primary and two replicas. The test does the promoting.
+	behindOneAddress
 )
 
 // rig is two instances of Roster with their stores, all of which may be broken.
 type rig struct {
 	*workload
-	random *rand.Rand
+	random     *rand.Rand
+	durability string
 
 	instances []*instance
 	// There is one link to each store for each instance. Under Sentinel there are
 	// none to Redis, since the sentinels hand out the servers' own addresses.
 	redisLinks, mysqlLinks []*link
 
-	single *servers.Redis // or else:
-	group  *sentinelGroup
-	mysql  *servers.MySQL
+	redisArgs []string
+	// addressed is the Redis that the instances are meant to reach. It is nil under Sentinel.
+	addressed *servers.Redis
+	group     *sentinelGroup
+	replicas  *replicaSet
+	cache     *servers.Redis
+	// standby is nil until the first switchover.
+	mysql, standby *servers.MySQL
 
 	// The test's own ways into the stores, past the links.
-	storeFlags []string
-	redis      *redis.Client
-	record     *store.Store
-	db         *sql.DB
-	database   string
+	redis  *redis.Client
+	record *store.Store
+	db     *sql.DB
+
+	archive     eventArchive
+	snapshotAt  int64
+	staleSpells []*staleSpell
+
+	// resident is the number of an account that no fault and no client changes.
+	resident              int
+	probers               []*prober
+	probes, excusedProbes atomic.Int64
 }
 
-func newRig(t *testing.T, durability string, redisArgs ...string) *rig {
+const backupDatabase = "roster"
+
+func newRig(t *testing.T, durability string, redisLayout layout, redisArgs ...string) *rig {
 	testenv.Binary(t) // before the clock starts
 	dataDir := t.TempDir()
-	r := &rig{workload: newWorkload(t, filepath.Join(dataDir, "mail")), mysql: testenv.MySQL(t)}
-	r.random = rand.New(rand.NewPCG(*seed, clients))
-
-	dsn, err := r.mysql.NewDatabase(t.Context())
-	must(t, err)
-	_, r.database, _ = strings.Cut(dsn, "/")
-	r.db, err = sql.Open("mysql", dsn+"?multiStatements=true")
-	must(t, err)
-	r.db.SetMaxIdleConns(0) // a kept connection would not outlive the server
-	t.Cleanup(func() { _ = r.db.Close() })
-
-	if durability == "replica" {
-		r.group = newSentinelGroup(t, redisArgs...)
-		r.redis, r.storeFlags = r.group.client, []string{"--redis-mode", "sentinel", "--redis", r.group.URL}
-	} else {
-		r.single = testenv.Redis(t, redisArgs...)
-		r.redis, r.storeFlags = testenv.RedisClient(t, r.single), []string{"--redis", r.single.URL()}
+	r := &rig{
+		workload: newWorkload(t, filepath.Join(dataDir, "mail")), random: rand.New(rand.NewPCG(*seed, clients)),
+		durability: durability, redisArgs: redisArgs, cache: testenv.Redis(t), archive: eventArchive{},
 	}
-	r.record = store.New(r.redis, false)
+	r.useMySQL(startBackupServer(t))
+	switch redisLayout {
+	case oneRedis:
+		r.useRedis(testenv.Redis(t, redisArgs...))
+	case behindOneAddress:
+		r.replicas = newReplicaSet(t, redisArgs...)
+		r.useRedis(r.replicas.nodes[0].Redis)
+	case underSentinel:
+		r.group = newSentinelGroup(t, redisArgs...)
+		r.redis, r.record = r.group.client, store.New(r.group.client, false)
+	}
 
 	for range 2 {
-		flags := r.storeFlags
-		if r.single != nil {
-			toRedis := newLink(t, r.single.Addr())
+		flags := r.redisFlags()
+		if r.addressed != nil {
+			toRedis := newLink(t, r.addressed.Addr())
 			r.redisLinks, flags = append(r.redisLinks, toRedis), []string{"--redis", "redis://" + toRedis.Addr()}
 		}
 		toMySQL := newLink(t, r.mysql.Addr())
 		r.mysqlLinks = append(r.mysqlLinks, toMySQL)
-		r.instances = append(r.instances, startInstance(t, append([]string{
-			"--durability", durability, "--data-dir", dataDir, "--mysql", strings.Replace(dsn, r.mysql.Addr(), toMySQL.Addr(), 1),
-		}, flags...)...))
+		r.instances = append(r.instances, startInstance(t, append(flags,
+			"--durability", durability, "--data-dir", dataDir, "--cache-redis", r.cache.URL(), "--mysql", rosterDSN(toMySQL.Addr()),
+		)...))
 	}
-	r.storeFlags = append(r.storeFlags, "--mysql", dsn)
 	r.awaitHealed()
 	return r
+}
+
+// startBackupServer gives Roster a user of its own, since read_only does not stop root.
+func startBackupServer(t *testing.T) *servers.MySQL {
+	server := testenv.MySQL(t)
+	_, err := connectAsRoot(t, server, "").Exec(fmt.Sprintf(
+		"CREATE DATABASE %[1]s; CREATE USER roster; GRANT ALL ON %[1]s.* TO roster", backupDatabase))
+	must(t, err)
+	return server
+}
+
+func rosterDSN(addr string) string { return "roster@tcp(" + addr + ")/" + backupDatabase }
+
+func connectAsRoot(t *testing.T, server *servers.MySQL, database string) *sql.DB {
+	db, err := sql.Open("mysql", "root@tcp("+server.Addr()+")/"+database+"?multiStatements=true")
+	must(t, err)
+	db.SetMaxIdleConns(0) // a kept connection would not outlive the server
+	t.Cleanup(func() { _ = db.Close() })
+	return db
+}
+
+func (r *rig) useMySQL(server *servers.MySQL) {
+	r.mysql, r.db = server, connectAsRoot(r.t, server, backupDatabase)
+}
+
+func (r *rig) useRedis(server *servers.Redis) {
+	r.addressed, r.redis = server, testenv.RedisClient(r.t, server)
+	r.record = store.New(r.redis, false)
+}
+
+func (r *rig) redisFlags() []string {
+	if r.group != nil {
+		return []string{"--redis-mode", "sentinel", "--redis", r.group.URL}
+	}
+	return []string{"--redis", r.addressed.URL()}
+}
+
+// storeFlags lead a command past the links.
+func (r *rig) storeFlags() []string {
+	return append(r.redisFlags(), "--mysql", rosterDSN(r.mysql.Addr()))
 }
 
 // primary returns the Redis that holds the record.
@@ -84,44 +144,22 @@ func (r *rig) primary() *servers.Redis {
 	if r.group != nil {
 		return r.group.Primary(r.t)
 	}
-	return r.single
-}
-
-// awaitHealed returns once either store could lose its data again: both are in
-// one epoch, and the backup has all that Redis held when it was first ready.
-func (r *rig) awaitHealed() {
-	r.t.Helper()
-	var target store.Marks
-	testenv.Eventually(r.t, "the stores heal, and the backup catches up", func() bool {
-		marks, err := r.record.Marks(r.t.Context())
-		if err != nil || !marks.Ready {
-			return false
-		}
-		if marks.Epoch != target.Epoch {
-			target = marks
-		}
-		var epoch int64
-		var applied models.Version
-		err = r.db.QueryRow("SELECT epoch, applied_epoch, applied_counter FROM control").Scan(&epoch, &applied.Epoch, &applied.Counter)
-		return err == nil && epoch == target.Epoch && applied.Compare(target.Last) >= 0
-	})
-	for _, in := range r.instances {
-		testenv.Eventually(r.t, "each instance is ready", func() bool { return in.answers("/readyz") })
-	}
-}
-
-// awaitWrites returns once the clients have had some more writes acknowledged.
-func (r *rig) awaitWrites() {
-	r.t.Helper()
-	const some = 5
-	before := r.successes(writes...)
-	testenv.Eventually(r.t, "writes are acknowledged", func() bool { return r.successes(writes...) >= before+some })
+	return r.addressed
 }
 
 func (r *rig) exec(statements string) {
 	r.t.Helper()
 	_, err := r.db.Exec(statements)
 	must(r.t, err)
+}
+
+// configure changes a setting of the primary, and returns the function that changes it back.
+func (r *rig) configure(name, value string) (undo func()) {
+	r.t.Helper()
+	before, err := r.redis.ConfigGet(r.t.Context(), name).Result()
+	must(r.t, err)
+	must(r.t, r.redis.ConfigSet(r.t.Context(), name, value).Err())
+	return func() { must(r.t, r.redis.ConfigSet(r.t.Context(), name, before[name]).Err()) }
 }
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }

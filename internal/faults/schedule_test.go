@@ -11,64 +11,106 @@ import (
 // must then heal by itself.
 type fault struct {
 	name   string
+	spares service
 	inject func(*rig)
 }
 
-// level is a durability level, with the faults that it promises to survive.
+// level is a durability level on one layout of Redis, with the faults that it
+// promises to survive.
 type level struct {
-	durability    string
-	redisArgs     []string
-	seenMayBeLost bool
-	faults        []fault
+	name, durability string
+	layout           layout
+	redisArgs        []string
+	seenMayBeLost    bool
+	faults           []fault
 }
 
 var (
 	atEveryLevel = []fault{
-		{"kill Roster", (*rig).killRoster},
-		{"pause Roster", func(r *rig) { r.pause(pick(r.random, r.instances...)) }},
-		{"pause Redis", func(r *rig) { r.pause(r.primary()) }},
-		{"kill MySQL", (*rig).killMySQL},
-		{"pause MySQL", func(r *rig) { r.pause(r.mysql) }},
-		{"cut off MySQL", func(r *rig) { r.cut(r.mysqlLinks) }},
-		{"new database", (*rig).emptyDatabase},
-		{"old dump", (*rig).loadDump},
+		{"kill Roster", allButBackup, (*rig).killRoster},
+		{"pause Roster", allButBackup, func(r *rig) { r.pause(pick(r.random, r.instances...)) }},
+		{"pause Redis", noService, func(r *rig) { r.pause(r.primary()) }},
+		{"cut off MySQL", allButBackup, func(r *rig) { r.cut(r.mysqlLinks) }},
+		{"restart Roster while MySQL is cut off", allButBackup, (*rig).restartWithoutMySQL},
+		{"redis-cli --rdb while MySQL is cut off", allButBackup, (*rig).downloadSnapshot},
+		{"new database", allButBackup, (*rig).emptyDatabase},
+		{"old dump", allButBackup, (*rig).loadDump},
+		{"too few replicas", nameChecks, func(r *rig) { r.refuseWrites(r.demandReplicas) }},
+	}
+	// These are kept from the partitions' level, so that it draws more partitions.
+	besidePartitions = []fault{
+		{"kill MySQL", allButBackup, (*rig).killMySQL},
+		{"pause MySQL", allButBackup, func(r *rig) { r.pause(r.mysql) }},
+		{"MySQL one commit behind, and read-only", allButBackup, (*rig).loseLastCommit},
+		{"MySQL switchover", allButBackup, (*rig).switchMySQL},
+		{"MySQL's disk is full", allButBackup, (*rig).fillMySQLDisk},
+		{"MySQL rejects a row", allButBackup, (*rig).rejectRow},
+		{"hung cache", fullService, (*rig).hangCache},
+		{"full Redis", nameChecks, func(r *rig) { r.refuseWrites(r.fillMemory) }},
+		{"Redis's disk is full", nameChecks, func(r *rig) { r.refuseWrites(r.fillRedisDisk) }},
+		{"Redis's clock steps back", noService, (*rig).stepClockBack},
+		{"delete an account's key", noService, func(r *rig) { r.damage(r.deleteAccountKey) }},
+		{"delete one claim", noService, func(r *rig) { r.damage(r.deleteClaim) }},
+		{"delete all claims", noService, func(r *rig) { r.damage(r.deleteClaims) }},
+		{"delete the stream", noService, func(r *rig) { r.damage(r.deleteStream) }},
+		{"delete the state", noService, func(r *rig) { r.damage(r.deleteState) }},
+	}
+	throughLinks = []fault{
+		{"cut off Redis", noService, func(r *rig) { r.cut(r.redisLinks) }},
+		{"lose Redis's replies", noService, (*rig).loseRedisReplies},
 	}
 	onOneRedis = []fault{
-		{"cut off Redis", func(r *rig) { r.cut(r.redisLinks) }},
-		{"lose Redis's replies", (*rig).loseRedisReplies},
-		{"late commit", (*rig).lateCommits},
+		{"late commit", noService, (*rig).lateCommits},
+		{"restart a full Redis", noService, (*rig).restartFullRedis},
+		{"Redis switchover", noService, (*rig).switchToNewRedis},
 	}
 
 	levels = []level{
 		{
-			durability: "redis",
-			redisArgs:  []string{"--appendonly", "yes", "--appendfsync", "always"},
-			faults: slices.Concat(atEveryLevel, onOneRedis, []fault{
-				{"kill Redis", (*rig).restartRedis},
-				{"second fault in a refill", func(r *rig) {
+			name: "redis", durability: "redis",
+			redisArgs: []string{"--appendonly", "yes", "--appendfsync", "always"},
+			faults: slices.Concat(atEveryLevel, besidePartitions, throughLinks, onOneRedis, []fault{
+				{"kill Redis", noService, (*rig).restartRedis},
+				{"second fault in a refill", noService, func(r *rig) {
 					r.interruptRecovery(pick(r.random, r.emptyDatabase, r.loadDump), pick(r.random, r.restartRedis, r.killRosters, r.loadDump))
 				}},
 			}),
 		},
 		{
-			durability: "backup", seenMayBeLost: true,
-			faults: slices.Concat(atEveryLevel, onOneRedis, []fault{
-				{"flush Redis", (*rig).flush},
-				{"old snapshot", (*rig).restartRedis},
-				{"lose Redis while MySQL is cut off", (*rig).loseRedisAlone},
-				{"late batch", (*rig).lateBatch},
-				{"second fault in a restore", func(r *rig) {
+			name: "backup", durability: "backup", seenMayBeLost: true,
+			redisArgs: []string{"--enable-debug-command", "local"},
+			faults: slices.Concat(atEveryLevel, besidePartitions, throughLinks, onOneRedis, []fault{
+				{"flush Redis", noService, (*rig).flush},
+				{"old snapshot", noService, (*rig).restartRedis},
+				{"flush Redis while MySQL is cut off", noService, func(r *rig) { r.loseRedisAlone(r.flush) }},
+				{"old snapshot while MySQL is cut off", noService, func(r *rig) { r.loseRedisAlone(r.restartRedis) }},
+				{"silent rollback to a snapshot", noService, (*rig).reloadSnapshot},
+				{"silent rollback, key by key", noService, (*rig).restoreKeys},
+				{"eviction", noService, func(r *rig) { r.damage(r.evict) }},
+				{"late batch", noService, (*rig).lateBatch},
+				{"second fault in a restore", noService, func(r *rig) {
 					r.interruptRecovery(pick(r.random, r.flush, r.restartRedis), pick(r.random, r.flush, r.restartRedis, r.saveAndRestartRedis, r.killRosters))
 				}},
 			}),
 		},
 		{
-			durability: "replica", seenMayBeLost: true,
-			faults: slices.Concat(atEveryLevel, []fault{
-				{"close Redis's connections", (*rig).closeRedisConnections},
-				{"kill a replica", (*rig).killReplica},
-				{"kill the primary, promote", (*rig).promoteAfterKill},
-				{"pause the primary, promote", (*rig).promoteAfterPause},
+			name: "sentinel", durability: "replica", layout: underSentinel, seenMayBeLost: true,
+			faults: slices.Concat(atEveryLevel, besidePartitions, []fault{
+				{"close Redis's connections", noService, (*rig).closeRedisConnections},
+				{"kill a replica", fullService, (*rig).killReplica},
+				{"kill the primary, promote", noService, (*rig).promoteAfterKill},
+				{"pause the primary, promote", noService, (*rig).promoteAfterPause},
+			}),
+		},
+		{
+			name: "partitions", durability: "replica", layout: behindOneAddress, seenMayBeLost: true,
+			redisArgs: []string{"--min-replicas-to-write", "1"},
+			faults: slices.Concat(atEveryLevel, throughLinks, []fault{
+				{"cut off a replica", fullService, (*rig).cutOffReplica},
+				{"two primaries, the old one without MySQL", noService, (*rig).splitWithoutMySQL},
+				{"two primaries, both with MySQL", noService, (*rig).splitWithMySQL},
+				{"a replaced primary refuses writes", noService, (*rig).strandPrimary},
+				{"Redis switchover", noService, (*rig).switchToReplica},
 			}),
 		},
 	}
@@ -85,105 +127,15 @@ func (r *rig) schedule(l level, count int) []fault {
 	return dealt[:count]
 }
 
-// linger lets a fault last. Half the time it outlasts the lock, and now and then
-// Roster's two-second timeouts for Redis and for a recovery's lease too.
+// linger lets a fault last, at least until the probers have met it. Half the time
+// it outlasts the lock, and now and then Roster's two-second timeouts for Redis,
+// for a recovery's lease and for the heartbeat too.
 func (r *rig) linger() {
+	duration := time.Duration(r.random.Int64N(int64(2 * lockTimeout)))
 	if r.random.IntN(12) == 0 {
-		time.Sleep(2500 * time.Millisecond)
+		duration += 2500 * time.Millisecond
 	}
-	time.Sleep(time.Duration(r.random.Int64N(int64(2 * lockTimeout))))
-}
-
-func (r *rig) pause(process interface {
-	Pause()
-	Resume()
-}) {
-	process.Pause()
-	defer process.Resume()
-	time.Sleep(lockTimeout / 2)
-	r.linger()
-}
-
-// cut breaks the link of one instance, or of both.
-func (r *rig) cut(links []*link) {
-	for _, l := range pick(r.random, links, links[:1], links[1:]) {
-		l.Cut()
-		defer l.Heal()
-	}
-	r.linger()
-}
-
-func (r *rig) loseRedisReplies() {
-	l := pick(r.random, r.redisLinks...)
-	l.DropReplies()
-	defer l.Heal()
-	r.linger()
-}
-
-func (r *rig) killRoster() {
-	in := pick(r.random, r.instances...)
-	in.Kill()
-	r.linger()
-	in.start()
-}
-
-func (r *rig) killRosters() {
-	for _, in := range r.instances {
-		in.Kill()
-	}
-	for _, l := range r.mysqlLinks {
-		l.trap.Store(nil) // the new processes may finish the recovery
-	}
-	for _, in := range r.instances {
-		in.start()
-	}
-}
-
-func (r *rig) killMySQL() {
-	r.mysql.Kill()
-	must(r.t, r.mysql.Start(r.t.Context()))
-}
-
-// restartRedis brings back its append-only file, or else its last snapshot.
-func (r *rig) restartRedis() {
-	r.single.Kill()
-	must(r.t, r.single.Start(r.t.Context()))
-}
-
-func (r *rig) saveAndRestartRedis() {
-	r.saveSnapshot()
-	r.restartRedis()
-}
-
-func (r *rig) flush() { must(r.t, r.redis.FlushAll(r.t.Context()).Err()) }
-
-func (r *rig) saveSnapshot() { must(r.t, r.redis.Save(r.t.Context()).Err()) }
-
-// The dump is a second database. It is written and loaded in one transaction
-// that holds the control row, as every writer of the backup does.
-const holdControl = "START TRANSACTION; SELECT id FROM control FOR UPDATE; "
-
-func (r *rig) saveDump() {
-	r.exec(`CREATE DATABASE IF NOT EXISTS dump; CREATE TABLE IF NOT EXISTS dump.accounts LIKE accounts;
-		CREATE TABLE IF NOT EXISTS dump.events LIKE events; CREATE TABLE IF NOT EXISTS dump.control LIKE control;` +
-		createEventArchive + holdControl + `
-		DELETE FROM dump.accounts; INSERT INTO dump.accounts SELECT * FROM accounts;
-		DELETE FROM dump.events; INSERT INTO dump.events SELECT * FROM events;
-		REPLACE INTO dump.control SELECT * FROM control; COMMIT`)
-}
-
-func (r *rig) loadDump() {
-	r.exec(holdControl + archiveEvents + `
-		DELETE FROM accounts; INSERT INTO accounts SELECT * FROM dump.accounts;
-		DELETE FROM events; INSERT INTO events SELECT * FROM dump.events;
-		REPLACE INTO control SELECT * FROM dump.control; COMMIT`)
-}
-
-// emptyDatabase leaves not even the tables. A new server has none of the old connections.
-func (r *rig) emptyDatabase() {
-	for _, l := range r.mysqlLinks {
-		l.Cut()
-		defer l.Heal()
-	}
-	r.exec(holdControl + archiveEvents + "COMMIT; DROP DATABASE " + r.database + "; CREATE DATABASE " + r.database)
+	over := time.After(duration)
+	r.awaitProbes()
+	<-over
 }

@@ -125,14 +125,3 @@ func (r *rig) killReplica() {
 func (r *rig) closeRedisConnections() {
 	must(r.t, r.redis.ClientKillByFilter(r.t.Context(), "TYPE", "normal").Err())
 }
-
-// awaitWriteInRedis returns once Redis has taken another write, acknowledged or not.
-func (r *rig) awaitWriteInRedis() {
-	r.t.Helper()
-	before, err := r.record.Marks(r.t.Context())
-	must(r.t, err)
-	testenv.Eventually(r.t, "Redis takes a write", func() bool {
-		marks, err := r.record.Marks(r.t.Context())
-		return err == nil && marks.Last != before.Last
-	})
-}

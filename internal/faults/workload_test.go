@@ -23,7 +23,7 @@ type workload struct {
 	began   time.Time
 	postbox *postbox
 	serial  atomic.Int64
-	// Each client holds busy for reading while it acts, so Lock stills them all.
+	// Each client holds busy for reading while it acts.
 	busy sync.RWMutex
 
 	mu      sync.Mutex
@@ -60,6 +60,12 @@ func (w *workload) start(instances []*instance) (stop func()) {
 		stopping.Store(true)
 		running.Wait()
 	}
+}
+
+// still waits for the clients' requests to end, and lets no more start.
+func (w *workload) still() (resume func()) {
+	w.busy.Lock()
+	return sync.OnceFunc(w.busy.Unlock)
 }
 
 // director returns a client for a fault that scripts its own requests.
