@@ -16,14 +16,13 @@ func (r rig) change(lock *locks.Lock, edit func(*stored.Commit)) (models.Account
 	before := must(r.Documents(r.Context(), "ann"))[0]
 	commit := stored.Commit{Before: before, After: *before}
 	edit(&commit)
-	version, err := r.Commit(r.Context(), lock, commit)
-	commit.After.Version = version
+	position, err := r.Commit(r.Context(), lock, commit)
+	commit.After.Version = position.Version
 	return commit.After.Account, err
 }
 
 func (r rig) entries() []stored.Entry {
-	_, entries, err := r.Entries(r.Context(), 100)
-	return must(entries, err)
+	return must(r.Backlog(r.Context(), stored.Progress{}, 100)).Entries
 }
 
 func (r rig) waitingMail() int64 { return must(r.Outbox().Len(r.Context())) }
@@ -36,7 +35,7 @@ func TestCommitThatIsSentAgainHasOneEventAndOneMail(t *testing.T) {
 			for range 2 {
 				// With an id of its own, a second mail would show in the count.
 				commit.Mail = []stored.Mail{mail.New(mail.PasswordChanged, ann.Account, "en")}
-				after.Version = must(r.Commit(r.Context(), lock, commit))
+				after.Version = must(r.Commit(r.Context(), lock, commit)).Version
 			}
 			return &after
 		}

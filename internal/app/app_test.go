@@ -177,7 +177,7 @@ func TestDeadCacheLeavesSignUpsAndProfileReadsWorking(t *testing.T) {
 	if err != nil || profile.Bio != "Hello" || !strings.Contains(status, "bypass") {
 		t.Errorf("got %+v, %q, %v", profile, status, err)
 	}
-	if err := errors.Join(instance.Accounts.Ready(t.Context()), register(t.Context(), instance.App, "ann")); err != nil {
+	if err := errors.Join(instance.Store.Ready(t.Context()), register(t.Context(), instance.App, "ann")); err != nil {
 		t.Error(err)
 	}
 }

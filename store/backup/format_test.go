@@ -60,6 +60,7 @@ func (r rig) inFormat1() (live []models.Account, deleted models.Account) {
 	ctx, redis := r.Context(), r.redis.TxPipeline()
 	redis.Del(ctx, stored.ClaimsKey)
 	redis.HSet(ctx, stored.StateKey, "format", 1)
+	redis.HDel(ctx, stored.StateKey, "claims")
 	redis.SAdd(ctx, stored.Format1IDsKey, deleted.ID)
 	for _, account := range live {
 		redis.SAdd(ctx, stored.Format1IDsKey, account.ID)
@@ -92,7 +93,7 @@ func TestUpgradeEndsTheSameAfterAFaultAtAnyStep(t *testing.T) {
 					t.Fatalf("after a fault before step %d, the deleted id is %q's, %q are left, and the backup's format is %d", step, owner, old, format)
 				}
 				r.flush()
-				r.loadDump(dump{control: control{ID: 1, Format: models.Format}})
+				r.loadDump(emptyDump)
 				r.restore()
 			}
 		})

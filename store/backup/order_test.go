@@ -10,16 +10,31 @@ import (
 )
 
 func TestLateBatchDoesNotUndoALaterOne(t *testing.T) {
-	onEachStack(t, func(r rig) {
-		ann := r.register("ann")
-		marks, batch, err := r.record.Entries(r.Context(), batchSize)
-		r.check(err)
+	r := realRig(t)
+	ann := r.register("ann")
+	late := r.pausedAfterScript(1, func() {
 		ann = r.changeEmail(ann, "new@example.com")
 		r.settle()
-
-		r.check(r.apply(r.Context(), marks, batch))
-		r.wantExactly(ann)
 	})
+	r.check(late.pass())
+	if c := r.marks(); c.applied().Version != ann.Version || c.refilling() {
+		t.Errorf("the backup went back: %+v", c)
+	}
+	r.wantExactly(ann)
+}
+
+func TestLateTrimAfterARollbackRemovesNothing(t *testing.T) {
+	r := realRig(t)
+	before := r.snapshot()
+	r.register("ann")
+	copied := r.last()
+	r.rollBack(before)
+	r.register("bob") // with the same version
+
+	r.check(r.record.TrimThrough(t.Context(), copied.Version.Epoch, copied))
+	if marks := must(r.record.Marks(t.Context())); marks.Backlog != 1 {
+		t.Errorf("a change that was never copied left the stream: %+v", marks)
+	}
 }
 
 func TestLateTrimFromAnEarlierEpochRemovesNothing(t *testing.T) {
@@ -45,6 +60,19 @@ func TestLateStepOfARecoveryIsRefused(t *testing.T) {
 			r.Error("step 1 ran after step 2")
 		}
 	})
+}
+
+func TestRecoveryStepsAllowNoGap(t *testing.T) {
+	r := realRig(t)
+	r.flush()
+	recovery := must(r.record.BeginRecovery(t.Context(), time.Minute))
+	before := r.snapshot()
+	r.check(recovery.SetChecked(t.Context(), 1))
+	r.rollBack(before)
+
+	if recovery.SetChecked(t.Context(), 2) == nil {
+		t.Error("step 2 ran although step 1 had been undone")
+	}
 }
 
 func TestTombstoneThatComesBackLastSparesTheNextOwner(t *testing.T) {

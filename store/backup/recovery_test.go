@@ -4,13 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"roster/internal/stored"
 	"roster/internal/testenv"
-	"roster/locks"
 	"roster/models"
 	"roster/store"
 )
@@ -129,46 +130,15 @@ func TestWorkerThatWakesAfterAFailoverWritesNothing(t *testing.T) {
 	r := realRig(t)
 	replica := r.snapshot()
 	r.register("ann")
-	marks, batch, err := r.record.Entries(t.Context(), batchSize)
-	r.check(err)
-
-	r.load(replica)
-	r.restore()
-	second := r.registerWith("ann", "second@example.com")
-
-	err = r.apply(t.Context(), marks, batch)
-	if err == nil {
-		t.Error("a batch from before the failover was applied")
-	}
-	r.check(r.heal(t.Context(), err))
-	r.check(r.record.Ready(t.Context())) // the late worker must not cause another recovery
+	var second models.Account
+	late := r.pausedAfterScript(1, func() {
+		r.load(replica)
+		r.restore()
+		second = r.registerWith("ann", "second@example.com")
+	})
+	r.check(late.pass())
+	r.check(late.record.Ready(t.Context())) // the late worker must not cause another recovery
 	r.wantExactly(second)
-}
-
-func TestReplacedPrimaryLeavesTheBackupToItsSuccessor(t *testing.T) {
-	old := realRig(t)
-	ann := old.register("ann")
-	old.settle()
-
-	successor := old
-	successor.server = testenv.Redis(t)
-	successor.redis = testenv.RedisClient(t, successor.server)
-	successor.Backup = New(old.db, store.New(successor.redis, false), old.log)
-	successor.locker = locks.New(successor.redis, store.LockPrefix, time.Minute)
-	successor.load(old.snapshot())
-	successor.restore()
-	bob := successor.register("bob")
-
-	old.register("unconfirmed")
-	for _, state := range []string{"as it was", "empty"} {
-		if err := New(old.db, store.New(old.redis, true), old.log).Restore(t.Context()); err == nil {
-			t.Errorf("the old primary, %s and with no replica, took the backup back", state)
-		}
-		old.wantUnready()
-		old.flush()
-	}
-	successor.restore()
-	successor.wantExactly(ann, bob)
 }
 
 // losses sets up each kind of recovery, and returns what it must end with.
@@ -194,8 +164,25 @@ var losses = map[string]func(r rig) []models.Account{
 		want := []models.Account{r.changeEmail(ann, "new@example.com"), r.register("deleted")}
 		r.settle()
 		r.loadDump(old)
-		_, err := r.copyBatch(r.Context())
-		r.check(r.heal(r.Context(), err))
+		r.load(r.snapshot())
+		return want
+	},
+	"follow": func(r rig) []models.Account {
+		want := []models.Account{r.register("ann")}
+		r.load(r.snapshot())
+		return want
+	},
+	// Each store has lost something that only the other has.
+	"merge": func(r rig) []models.Account {
+		evicted, changed, deleted := r.register("evicted"), r.register("changed"), r.register("deleted")
+		r.settle()
+		old := r.dump()
+		want := []models.Account{evicted, r.changeEmail(changed, "new@example.com"), r.register("only-in-redis")}
+		r.settle()
+		r.remove(deleted)
+		r.loadDump(old)
+		r.check(r.redis.Del(r.Context(), stored.ClaimsKey, stored.AccountPrefix+"evicted").Err())
+		r.load(r.snapshot())
 		return want
 	},
 }
@@ -206,21 +193,22 @@ func atEveryStep(t *testing.T, method string, fault func(r rig) error) {
 	for step := int64(1); ; step++ {
 		want := losses[method](r)
 		r.wantUnready()
-		if planned, _ := r.plan(must(r.readControl(t.Context())), must(r.record.Marks(t.Context()))); planned != method {
-			t.Fatalf("the plan is to %s", planned)
-		}
+		log := r.captureLog()
 		struck, _ := r.recoverWith(step, func() error { return fault(r) })
 		t.Logf("after a fault before step %d", step)
 		r.restore()
 		r.wantExactly(want...)
 		if !struck {
+			if !strings.Contains(log.String(), "method="+method) && !strings.Contains(log.String(), "method="+strconv.Quote(method)) {
+				t.Fatalf("the method was not to %s:\n%s", method, log)
+			}
 			if step < 4 {
 				t.Fatalf("only %d steps were seen", step-1)
 			}
 			return
 		}
 		r.flush()
-		r.loadDump(dump{control: control{ID: 1, Format: models.Format}})
+		r.loadDump(emptyDump)
 		r.restore()
 	}
 }
@@ -241,31 +229,17 @@ func TestFlushInMidRecoveryEndsIt(t *testing.T) {
 	}
 }
 
-func TestRestartInMidRefillLosesNothing(t *testing.T) {
-	atEveryStep(t, "refill", func(r rig) error { r.load(r.snapshot()); return nil })
-}
-
-func TestMySQLGoesBackInMidRefill(t *testing.T) {
-	r := realRig(t)
-	want := losses["refill"](r)
-	recovery := must(r.record.BeginRecovery(t.Context(), time.Minute))
-	c := must(r.startEpoch(t.Context(), recovery))
-	early := r.dump()
-	r.check(recovery.Lease(t.Context(), 0))
-
-	// The next recovery's own epoch, as a dump taken just after its start would have it.
-	early.control.Epoch = c.Epoch + 1
-	const afterFirstPage = 5
-	if _, err := r.recoverWith(afterFirstPage, func() error { r.loadDump(early); return nil }); !errors.Is(err, errOvertaken) {
-		t.Errorf("the refill went on: %v", err)
+func TestRestartInMidRecoveryLosesNothing(t *testing.T) {
+	for _, method := range []string{"refill", "merge"} {
+		t.Run(method, func(t *testing.T) {
+			atEveryStep(t, method, func(r rig) error { r.load(r.snapshot()); return nil })
+		})
 	}
-	r.restore()
-	r.wantExactly(want...)
 }
 
 func TestRebuildFromABrokenMySQLDoesNotFinish(t *testing.T) {
 	for name, fault := range map[string]func(rig){
-		"replaced":   func(r rig) { r.loadDump(dump{control: control{ID: 1, Format: models.Format}}) },
+		"replaced":   func(r rig) { r.loadDump(emptyDump) },
 		"unreadable": func(r rig) { r.check(r.db.Exec("DROP TABLE accounts").Error) },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -273,7 +247,7 @@ func TestRebuildFromABrokenMySQLDoesNotFinish(t *testing.T) {
 			r.register("ann")
 			r.settle()
 			r.flush()
-			const clearing = 2
+			const clearing = 5
 			if struck, err := r.recoverWith(clearing, func() error { fault(r); return nil }); !struck || err == nil {
 				t.Error("the rebuild finished with no accounts")
 			}
@@ -287,8 +261,13 @@ func TestRecoveryInterruptedAfterSomeRows(t *testing.T) {
 	want := r.registerMany()
 	r.settle()
 	r.flush()
-	const secondPage = 8
-	if struck, err := r.recoverWith(secondPage, func() error { return errors.New("the instance died") }); !struck || err == nil {
+	died := func() error {
+		if must(r.record.Marks(t.Context())).Accounts == 0 {
+			return nil
+		}
+		return errors.New("the instance died")
+	}
+	if _, err := r.recoverWith(everyStep, died); err == nil {
 		t.Fatal("the recovery was not interrupted")
 	}
 	if restored := must(r.record.Marks(t.Context())).Accounts; restored != pageSize {
@@ -299,7 +278,7 @@ func TestRecoveryInterruptedAfterSomeRows(t *testing.T) {
 	r.wantExactly(want...)
 }
 
-func TestOvertakenRecoveryRaisesTheEpochLate(t *testing.T) {
+func TestOvertakenRecoveryLeavesTheEpochAlone(t *testing.T) {
 	onEachStack(t, func(r rig) {
 		ann := r.register("ann")
 		r.settle()
@@ -308,10 +287,9 @@ func TestOvertakenRecoveryRaisesTheEpochLate(t *testing.T) {
 		r.restore()
 		bob := r.register("bob")
 
-		if _, err := r.startEpoch(r.Context(), slow); err == nil {
+		if err := (&recovery{Backup: r.Backup, redis: slow}).startEpoch(r.Context()); err == nil {
 			r.Fatal("an overtaken recovery changed Redis")
 		}
-		r.restore()
 		r.wantExactly(ann, bob, r.register("cy"))
 	})
 }
@@ -326,7 +304,7 @@ func TestOvertakenRecoveryCannotRenameTheInstallation(t *testing.T) {
 		r.dropDatabase()
 		r.check(r.Prepare(r.Context()))
 
-		if _, err := r.startEpoch(r.Context(), slow); err == nil {
+		if err := (&recovery{Backup: r.Backup, redis: slow}).startEpoch(r.Context()); err == nil {
 			r.Fatal("an overtaken recovery changed Redis")
 		}
 		r.restore()
@@ -340,13 +318,13 @@ func TestSnapshotFromMidRecoveryEndsTheOldRecovery(t *testing.T) {
 	r.settle()
 	r.flush()
 
-	recovery := must(r.record.BeginRecovery(t.Context(), time.Minute))
-	c := must(r.startEpoch(t.Context(), recovery))
+	old := recovery{Backup: r.Backup, redis: must(r.record.BeginRecovery(t.Context(), time.Minute))}
+	r.check(old.startEpoch(t.Context()))
 	halfway := r.snapshot()
-	r.check(r.rebuild(t.Context(), recovery, c))
+	r.check(old.rebuild(t.Context()))
 	r.load(halfway)
 
-	if err := r.finish(t.Context(), recovery, c.Epoch); err == nil {
+	if err := old.finish(t.Context()); err == nil {
 		t.Error("the old recovery made an empty Redis ready")
 	}
 	r.wantUnready()
@@ -384,10 +362,13 @@ func TestWriteCannotHideAGapInAnOldDump(t *testing.T) {
 
 		r.loadDump(old)
 		cy := r.register("cy")
-		if err := r.Await(r.Context(), cy.Version); err == nil {
-			r.Error("a write was applied across the gap")
+		if err := r.Settle(r.Context()); !errors.Is(err, errBehind) {
+			r.Errorf("a comparison would go on across the gap: %v", err)
 		}
-		r.restore()
+		r.check(r.Await(r.Context(), cy.Version))
+		if !r.marks().refilling() {
+			r.Error("a write was applied across the gap, and no refill is open")
+		}
 		r.wantExactly(ann, bob, cy)
 	})
 }

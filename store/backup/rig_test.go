@@ -20,6 +20,7 @@ import (
 
 	"roster/internal/embedded"
 	"roster/internal/servers"
+	"roster/internal/stored"
 	"roster/internal/testenv"
 	"roster/locks"
 	"roster/models"
@@ -48,16 +49,33 @@ func newRig(t *testing.T, client *redis.Client, dialector gorm.Dialector) rig {
 	db := must(gorm.Open(dialector, &gorm.Config{Logger: logger.Discard, SkipDefaultTransaction: true}))
 	t.Cleanup(func() { _ = must(db.DB()).Close() })
 	r := rig{T: t, Backup: New(db, store.New(client, false), slog.New(slog.DiscardHandler)), redis: client}
+	r.lapse = 0
 	r.locker = locks.New(client, store.LockPrefix, time.Minute)
 	r.restore()
 	return r
 }
 
 func realRig(t *testing.T) rig {
-	server := testenv.Redis(t, "--appendonly", "no")
+	server := testenv.Redis(t, "--appendonly", "no", "--enable-debug-command", "local")
 	r := newRig(t, testenv.RedisClient(t, server), mysql.Open(testenv.Database(t)+"?parseTime=true&interpolateParams=true"))
 	r.server = server
 	return r
+}
+
+// instanceOn returns one more instance, which shares only the database with r.
+func (r rig) instanceOn(server *servers.Redis) rig {
+	client := testenv.RedisClient(r.T, server)
+	other := rig{r.T, New(r.db, store.New(client, false), r.log), server, client, locks.New(client, store.LockPrefix, time.Minute)}
+	other.lapse = 0
+	return other
+}
+
+// copyOfRedis returns an instance on a second server that has what r's has now,
+// as a promoted replica would.
+func (r rig) copyOfRedis() rig {
+	other := r.instanceOn(testenv.Redis(r.T, "--appendonly", "no"))
+	other.load(r.snapshot())
+	return other
 }
 
 func onEachStack(t *testing.T, test func(r rig)) {
@@ -150,6 +168,25 @@ func (r rig) load(from snapshot) {
 	r.check(r.server.Start(r.Context()))
 }
 
+// rollBack returns Redis to a snapshot with no restart, so it still thinks itself ready.
+func (r rig) rollBack(to snapshot) {
+	r.check(os.WriteFile(filepath.Join(r.server.Dir(), "dump.rdb"), to, 0o600))
+	r.check(r.redis.Do(r.Context(), "DEBUG", "RELOAD", "NOSAVE").Err())
+}
+
+// pass makes one pass of the worker, with no recovery.
+func (r rig) pass() error {
+	_, err := r.passInTurn(r.Context(), duties{rejoin: true, pages: true, heartbeat: true}, func(sighting) bool { return false })
+	return err
+}
+
+func (r rig) marks() control { return must(r.readControl(r.Context())) }
+
+func (r rig) last() stored.Position { return must(r.record.State(r.Context(), stored.Progress{})).Last }
+
+// emptyDump is a database that has only been migrated.
+var emptyDump = dump{control: control{ID: 1, Format: models.Format, RefillCursor: firstCursor}}
+
 type dump struct {
 	control control
 	rows    []row
@@ -224,45 +261,4 @@ func (r rig) verify(repairUnder *locks.Locker) []Difference {
 		Report: func(difference Difference) { found = append(found, difference) },
 	}))
 	return found
-}
-
-// interposer calls before ahead of each script of a recovery, with its step's number.
-type interposer struct {
-	before func(step int64) error
-}
-
-func (interposer) DialHook(next redis.DialHook) redis.DialHook { return next }
-
-func (interposer) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
-	return next
-}
-
-func (i interposer) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
-	return func(ctx context.Context, cmd redis.Cmder) error {
-		if args := cmd.Args(); cmd.Name() == "evalsha" {
-			token, _ := args[len(args)-2].(string)
-			if step, numbered := args[len(args)-1].(int64); numbered && strings.Contains(token, ":") && step < 100 && step > 0 {
-				if err := i.before(step); err != nil {
-					cmd.SetErr(err)
-					return err
-				}
-			}
-		}
-		return next(ctx, cmd)
-	}
-}
-
-// recoverWith runs one recovery as a second instance, with a fault before the
-// given step. It reports whether the recovery got that far.
-func (r rig) recoverWith(step int64, fault func() error) (struck bool, err error) {
-	client := testenv.RedisClient(r.T, r.server)
-	client.AddHook(interposer{func(now int64) error {
-		if now != step {
-			return nil
-		}
-		struck = true
-		return fault()
-	}})
-	err = New(r.db, store.New(client, false), r.log).recover(r.Context())
-	return struck, err
 }

@@ -78,6 +78,7 @@ func TestRepairLeavesAConflictToTheOperator(t *testing.T) {
 		r.settle()
 		r.check(r.redis.Del(r.Context(), "{roster}:account:ann").Err())
 		r.check(r.redis.HDel(r.Context(), "{roster}:claims", "name:ann").Err())
+		r.check(r.redis.HIncrBy(r.Context(), "{roster}:state", "claims", -1).Err())
 		stranger := r.registerWith("ann", "stranger@example.com")
 
 		found := r.verify(r.locker)
