@@ -138,7 +138,7 @@ func (s *scene) deletedKey() {
 
 	s.toMySQL.Heal()
 	s.await(ownerSignIn("alice"), gistCreated)
-	s.awaitLoggedError("damage")
+	s.awaitLoggedError("has lost accounts")
 }
 
 func (s *scene) refillAfterLoss() {
