@@ -22,8 +22,14 @@ type result struct {
 	peakMB float64
 }
 
-// repeat keeps each of the workers busy for a duration, and times their calls.
-func repeat(ctx context.Context, pid int, duration time.Duration, workers []func() error) (result, error) {
+// lasting returns a condition that holds for a duration from now.
+func lasting(duration time.Duration) func() bool {
+	start := time.Now()
+	return func() bool { return time.Since(start) < duration }
+}
+
+// repeat keeps each of the workers busy while a condition holds, and times their calls.
+func repeat(ctx context.Context, pid int, goOn func() bool, workers []func() error) (result, error) {
 	var mu sync.Mutex
 	var times []time.Duration
 	group, ctx := errgroup.WithContext(ctx)
@@ -31,7 +37,7 @@ func repeat(ctx context.Context, pid int, duration time.Duration, workers []func
 	for _, work := range workers {
 		group.Go(func() error {
 			var own []time.Duration
-			for began := time.Now(); began.Sub(start) < duration; {
+			for began := time.Now(); goOn(); {
 				if err := cmp.Or(ctx.Err(), work()); err != nil {
 					return err
 				}
@@ -56,6 +62,10 @@ func repeat(ctx context.Context, pid int, duration time.Duration, workers []func
 
 // load has each connection repeat a call. Any unexpected answer fails the benchmark.
 func (s *server) load(ctx context.Context, duration time.Duration, connections int, call func(*client) error) (result, error) {
+	return s.loadWhile(ctx, lasting(duration), connections, call)
+}
+
+func (s *server) loadWhile(ctx context.Context, goOn func() bool, connections int, call func(*client) error) (result, error) {
 	workers := make([]func() error, connections)
 	for i := range workers {
 		c, err := s.dial()
@@ -65,7 +75,7 @@ func (s *server) load(ctx context.Context, duration time.Duration, connections i
 		defer c.Close()
 		workers[i] = func() error { return call(c) }
 	}
-	return repeat(ctx, s.pid, duration, workers)
+	return repeat(ctx, s.pid, goOn, workers)
 }
 
 func percentile[T cmp.Ordered](values []T, percent int) T {

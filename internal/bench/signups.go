@@ -47,7 +47,7 @@ func (b *bench) signUps(ctx context.Context) error {
 		return func() (result, error) { return on.load(ctx, b.Duration, signUpConnections, newSignUp) }
 	}
 	made, err := b.compare("Distinct sign-ups",
-		contender{"bare hash", func() (result, error) { return repeat(ctx, os.Getpid(), b.Duration, hashers) }},
+		contender{"bare hash", func() (result, error) { return repeat(ctx, os.Getpid(), lasting(b.Duration), hashers) }},
 		contender{"Roster", signingUp(roster.server)},
 		contender{"Gin + GORM", signingUp(plain)})
 	if err != nil {
