@@ -247,8 +247,10 @@ func TestFrozenHolderIsTakenOver(t *testing.T) {
 
 func TestWaitEndsWhileTheLockIsHeld(t *testing.T) {
 	onEachRedis(t, func(t *testing.T, client *redis.Client) {
-		locker := New(client, prefix, 10*time.Millisecond)
-		plant(t, client, "alice", heldFor(-time.Hour))
+		const timeout = 2 * time.Second
+		locker := New(client, prefix, timeout)
+		// This is too young for twice the timeout, as if a second holder had followed the first.
+		plant(t, client, "alice", heldFor(-timeout))
 		if _, err := locker.TryLock4Reg(t.Context(), "alice"); !errors.Is(err, ErrTimeout) {
 			t.Errorf("got %v, want ErrTimeout", err)
 		}

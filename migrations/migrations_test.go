@@ -118,11 +118,15 @@ func TestInterruptedMigrationIsFinished(t *testing.T) {
 	db := openMySQL(t, testenv.Database(t))
 	must(t, migrations.Apply(t.Context(), db))
 	must(t, db.Exec("DELETE FROM schema_migrations WHERE version_id > 0").Error)
-	must(t, db.Exec("DROP TABLE profiles").Error)
+	must(t, db.Exec("DROP TABLE profiles, control").Error)
 
 	must(t, migrations.Apply(t.Context(), db))
 	wantRows(t, db, 0, "profiles", "TRUE")
 	wantRows(t, db, 1, "control", "TRUE")
+
+	must(t, db.Exec("DELETE FROM schema_migrations WHERE version_id > 1").Error)
+	must(t, migrations.Apply(t.Context(), db))
+	wantRows(t, db, 1, "control", "applied_id = ''")
 }
 
 func TestOnlyTheIDIsUniqueAndTextIsComparedAsBytes(t *testing.T) {

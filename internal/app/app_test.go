@@ -182,11 +182,23 @@ func TestDeadCacheLeavesSignUpsAndProfileReadsWorking(t *testing.T) {
 	}
 }
 
+// behindProxy puts a link that can be cut in front of MySQL.
+func behindProxy(t *testing.T, config app.Config) (app.Config, *testenv.TCPProxy) {
+	address := strings.FieldsFunc(config.MySQL, func(r rune) bool { return r == '(' || r == ')' })[1]
+	link := testenv.Proxy(t, address)
+	config.MySQL = strings.Replace(config.MySQL, address, link.Addr(), 1)
+	return config, link
+}
+
 func TestUnconfirmedSignUpStillGetsItsMail(t *testing.T) {
-	config, mailbox := apptest.Real(t), testenv.SMTP(t)
+	config, link := behindProxy(t, apptest.Real(t))
+	mailbox := testenv.SMTP(t)
 	config.Durability, config.SMTP, config.MailFrom = "replica", mailbox.URL(), "roster@example.com"
-	if err := register(t.Context(), apptest.Start(t, config).App, "ann"); models.CodeOf(err) != models.CodeUnavailable {
-		t.Fatalf("with no replica, got %v", err)
+	instance := apptest.Start(t, config)
+	link.Cut()
+	defer link.Heal()
+	if err := register(t.Context(), instance.App, "ann"); models.CodeOf(err) != models.CodeUnavailable {
+		t.Fatalf("with no replica and no MySQL, got %v", err)
 	}
 	if letter := mailbox.Wait(t, "ann@example.com"); !strings.Contains(letter.Text, "/verify?token=") {
 		t.Errorf("got %q", letter.Text)
@@ -213,10 +225,8 @@ func TestInstancesStartTogether(t *testing.T) {
 }
 
 func TestBackupDurabilityAnswersOnlyOnceMySQLHasTheWrite(t *testing.T) {
-	config := apptest.Real(t)
-	address := strings.FieldsFunc(config.MySQL, func(r rune) bool { return r == '(' || r == ')' })[1]
-	link := testenv.Proxy(t, address)
-	config.MySQL, config.Durability = strings.Replace(config.MySQL, address, link.Addr(), 1), "backup"
+	config, link := behindProxy(t, apptest.Real(t))
+	config.Durability = "backup"
 	instance := apptest.Start(t, config)
 
 	link.Cut()

@@ -98,8 +98,8 @@ func (in invocation) withStores(ctx context.Context, use func(*app.App) error) e
 	return use(a)
 }
 
-// withService also does any recovery, and keeps write-behind running.
-func (in invocation) withService(ctx context.Context, use func(*app.App) error) error {
+// withRestored also does any recovery.
+func (in invocation) withRestored(ctx context.Context, use func(*app.App) error) error {
 	if in.config.Redis != "" { // the embedded Redis keeps every account in the heap
 		tuneForBulk()
 	}
@@ -107,6 +107,13 @@ func (in invocation) withService(ctx context.Context, use func(*app.App) error) 
 		if err := a.Restore(ctx); err != nil {
 			return err
 		}
+		return use(a)
+	})
+}
+
+// withService also keeps write-behind running.
+func (in invocation) withService(ctx context.Context, use func(*app.App) error) error {
+	return in.withRestored(ctx, func(a *app.App) error {
 		a.StartBackup()
 		return use(a)
 	})

@@ -16,7 +16,8 @@ type verifyCommand struct {
 
 func (c verifyCommand) Run(ctx context.Context, in invocation) error {
 	if c.Repair {
-		return in.withService(ctx, func(a *app.App) error { return c.compare(ctx, in, a) })
+		// With the background work running, a lost account could come back unreported.
+		return in.withRestored(ctx, func(a *app.App) error { return c.compare(ctx, in, a) })
 	}
 	return in.withStores(ctx, func(a *app.App) error {
 		if err := a.Prepare(ctx); err != nil {

@@ -73,12 +73,19 @@ func TestAnotherInstanceSendsWhatOneCouldNot(t *testing.T) {
 
 func TestUnconfirmedChangesSendTheirMailWithoutMySQL(t *testing.T) {
 	t.Parallel()
+	// With no replica to confirm a write, that level waits for MySQL too.
+	for _, durability := range []string{"backup", "replica"} {
+		t.Run(durability, func(t *testing.T) { unconfirmedChangesSendTheirMail(t, durability) })
+	}
+}
+
+func unconfirmedChangesSendTheirMail(t *testing.T, durability string) {
 	config := apptest.Real(t)
 	dsn, err := mysql.ParseDSN(config.MySQL)
 	must(t, err)
 	toMySQL := testenv.Proxy(t, dsn.Addr)
 	dsn.Addr = toMySQL.Addr()
-	config.MySQL, config.Durability = dsn.FormatDSN(), "backup"
+	config.MySQL, config.Durability = dsn.FormatDSN(), durability
 	c := start(t, config)
 	u, next, email := c.register(), newPassword(), newUser().email
 	me := c.session(u)
@@ -90,13 +97,4 @@ func TestUnconfirmedChangesSendTheirMailWithoutMySQL(t *testing.T) {
 	me.changeEmail(next, email).is(202)
 	c.confirmEmail(c.link(email, "/verify")).fails(503, "unavailable")
 	c.awaitNotice(u.email, "Your email address was changed")
-}
-
-func TestUnconfirmedReplicationSendsItsMail(t *testing.T) {
-	t.Parallel()
-	c := start(t, apptest.Real(t))
-	u := c.register()
-	noReplica := c.another(func(config *app.Config) { config.Durability = "replica" })
-	noReplica.session(u).changePassword(u.password, newPassword()).fails(503, "unavailable")
-	c.awaitNotice(u.email, "Your password was changed")
 }

@@ -206,10 +206,11 @@ func racersForOneEmail(t *testing.T, c client) {
 }
 
 func lockStillHeld(t *testing.T, c client) {
-	c = c.another(func(config *app.Config) { config.LockTimeout = 100 * time.Millisecond })
+	const timeout = 3 * time.Second
+	c = c.another(func(config *app.Config) { config.LockTimeout = timeout })
 	u := newUser()
-	// With a timestamp in the future, the lock never gets old enough to take over.
-	held := fmt.Sprintf("%d:other", time.Now().Add(time.Hour).UnixMilli())
+	// With a timestamp in the future, the lock is too young to take over for the whole wait.
+	held := fmt.Sprintf("%d:other", time.Now().Add(timeout).UnixMilli())
 	must(t, c.Redis.Set(t.Context(), recordKey("lock", u.name), held, time.Hour).Err())
 
 	c.signUp(u).fails(503, "busy").has("Retry-After", "1")

@@ -31,9 +31,18 @@ CREATE TABLE `control` (
   `applied_counter` bigint(20) NOT NULL,
   `written` bigint(20) NOT NULL,
   `refill_cursor` bigint(20) NOT NULL,
+  `applied_id` varchar(72) NOT NULL DEFAULT '',
+  `holder` varchar(64) NOT NULL DEFAULT '',
+  `heartbeat` bigint(20) NOT NULL DEFAULT 0,
+  `replicas` bigint(20) NOT NULL DEFAULT 0,
+  `refill_phase` varchar(16) NOT NULL DEFAULT '',
+  `refill_from` varchar(128) NOT NULL DEFAULT '',
+  `refill_until` varchar(128) NOT NULL DEFAULT '',
+  `blocked_by` varchar(128) NOT NULL DEFAULT '',
+  `blocked_reason` varchar(600) NOT NULL DEFAULT '',
   PRIMARY KEY (`id`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin;
-INSERT INTO `control` VALUES (1,2,'2BZSUHUGR7YXKARUDX3L2FKQVL',3,3,2,3,0);
+INSERT INTO `control` VALUES (1,2,'2BZSUHUGR7YXKARUDX3L2FKQVL',3,3,2,0,0,'MP2QFG7FK7ZNUN3O2D732RJ4QA','5b1f0c7e9a3d4c6288e0f1a7b9d2c4e6f8a0b1c3',12,0,'','','','','');
 CREATE TABLE `events` (
   `version_epoch` bigint(20) NOT NULL,
   `version_counter` bigint(20) NOT NULL,
