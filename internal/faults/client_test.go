@@ -121,6 +121,7 @@ func (c *client) send(p *pool, o operation, r request) (operation, answer) {
 			c.t.Errorf("pool %d: %v gave the account %+v", p.number, o, a.Account)
 		}
 		o.name, o.email = name, email
+		c.namesByID.Store(a.Account.ID, a.Account.Username)
 	}
 	c.troubled = o.outcome == unknown || o.outcome == unsent
 	p.record(c.id, o, called, returned)

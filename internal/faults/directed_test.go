@@ -23,6 +23,20 @@ func (r *rig) interruptRecovery(first, second func()) {
 	second()
 }
 
+// interruptRefill strikes a second time while the refill after the first asks Redis for a page.
+func (r *rig) interruptRefill(first, second func()) {
+	r.awaitWriteInRedis()
+	afterDump := r.marks().Last
+	testenv.Eventually(r.t, "the stream has lost what the dump lacks", func() bool { return r.marks().Trimmed.Compare(afterDump) >= 0 })
+
+	const firstCursorAndPageSize = "\r\n0\r\n$4\r\n1500\r\n"
+	paging := setTrap(r.t, r.redisLinks, firstCursorAndPageSize)
+	defer paging.release()
+	first()
+	testenv.Eventually(r.t, "a refill is under way", paging.sprung.Load)
+	second()
+}
+
 func (r *rig) anyDirector() *client { return r.director(pick(r.random, r.instances...)) }
 
 // register returns a new pool whose first name has an acknowledged account.

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/anishathalye/porcupine"
@@ -39,15 +40,20 @@ type eventArchive map[eventID]archivedEvent
 
 type archivedEvent struct{ username, kind string }
 
-func (a eventArchive) addFromMySQL(t *testing.T, tx *sql.Tx) {
-	rows, err := tx.Query(`SELECT events.version_epoch, events.version_counter, events.id, type, COALESCE(username_key, '')
+// addFromMySQL needs namesByID for the tombstones that a refill wrote, which have no name.
+func (a eventArchive) addFromMySQL(t *testing.T, tx *sql.Tx, namesByID *sync.Map) {
+	rows, err := tx.Query(`SELECT events.version_epoch, events.version_counter, events.id, type, account_id, COALESCE(username_key, '')
 		FROM events LEFT JOIN accounts ON accounts.id = account_id`)
 	must(t, err)
 	defer rows.Close()
 	for rows.Next() {
 		var id eventID
+		var accountID string
 		var found archivedEvent
-		must(t, rows.Scan(&id.version.Epoch, &id.version.Counter, &id.random, &found.kind, &found.username))
+		must(t, rows.Scan(&id.version.Epoch, &id.version.Counter, &id.random, &found.kind, &accountID, &found.username))
+		if name, known := namesByID.Load(accountID); known {
+			found.username = name.(string)
+		}
 		a[id] = found
 	}
 	must(t, rows.Err())

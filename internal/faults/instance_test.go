@@ -139,7 +139,7 @@ type answer struct {
 	Errors       []struct{ Pointer string }
 	Available    bool
 	Token        string
-	Account      struct{ Username, Email string }
+	Account      struct{ ID, Username, Email string }
 }
 
 func (in *instance) call(r request) (answer, error) {

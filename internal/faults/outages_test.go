@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -49,7 +50,7 @@ func (r *rig) killRosters() {
 	for _, in := range r.instances {
 		in.Kill()
 	}
-	for _, l := range r.mysqlLinks {
+	for _, l := range slices.Concat(r.redisLinks, r.mysqlLinks) {
 		l.trap.Store(nil) // the new processes may finish the recovery
 	}
 	for _, in := range r.instances {

@@ -72,7 +72,7 @@ var (
 			faults: slices.Concat(atEveryLevel, besidePartitions, throughLinks, onOneRedis, []fault{
 				{"kill Redis", noService, (*rig).restartRedis},
 				{"second fault in a refill", noService, func(r *rig) {
-					r.interruptRecovery(pick(r.random, r.emptyDatabase, r.loadDump), pick(r.random, r.restartRedis, r.killRosters, r.loadDump))
+					r.interruptRefill(pick(r.random, r.emptyDatabase, r.loadDump), pick(r.random, r.restartRedis, r.killRosters, r.loadDump))
 				}},
 			}),
 		},

@@ -107,11 +107,15 @@ func (r *rig) promoteAfterKill() {
 
 func (r *rig) promoteAfterPause() {
 	old := r.primary()
+	divergedAt := r.now()
 	old.Pause()
 	r.group.promote(old)
 	r.awaitWrites()
+	// An instance that has yet to hear from the sentinels reads from the old primary.
+	spell := r.allowStaleReads(divergedAt, r.instances...)
 	old.Resume()
 	r.group.rejoin(old)
+	spell.until = r.now()
 }
 
 func (r *rig) killReplica() {

@@ -25,6 +25,8 @@ type workload struct {
 	serial  atomic.Int64
 	// Each client holds busy for reading while it acts.
 	busy sync.RWMutex
+	// namesByID has every account that has signed in, and so every deleted one.
+	namesByID sync.Map
 
 	mu      sync.Mutex
 	pools   []*pool
