@@ -70,7 +70,7 @@ func runEviction(ctx context.Context, dir, policy string, megabytes int) (Varian
 	summary := "Nothing of Roster's was evicted."
 	switch {
 	case accountsLeft < evictionAccounts:
-		summary = fmt.Sprintf("%d accounts vanished without an error, and their names look free.", evictionAccounts-accountsLeft)
+		summary = fmt.Sprintf("%d accounts vanished without an error.", evictionAccounts-accountsLeft)
 	case locksLeft < evictionLocks:
 		summary = fmt.Sprintf("Every account is there, but %d of %d held locks vanished.", evictionLocks-locksLeft, evictionLocks)
 	case refused > 0:
