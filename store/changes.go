@@ -114,12 +114,8 @@ func (s *Store) Changes(ctx context.Context, limit int) (Marks, []Change, error)
 	return marksOf(backlog.State), changes, nil
 }
 
-// Trim removes the changes up to a version, unless the epoch has moved on.
-func (s *Store) Trim(ctx context.Context, epoch int64, through models.Version) error {
-	return s.trim(ctx, epoch, through.String(), through)
-}
-
-// TrimThrough is Trim, but also does nothing if Redis no longer has the position.
+// TrimThrough removes the changes up to a position, unless the epoch has moved on
+// or Redis no longer has that position.
 func (s *Store) TrimThrough(ctx context.Context, epoch int64, through stored.Position) error {
 	return s.trim(ctx, epoch, through.String(), through.Version)
 }

@@ -12,10 +12,7 @@ import (
 	"roster/models"
 )
 
-var (
-	stateScript    = newScript("lib_positions", "lib_claims", "lib_describe", "state_read")
-	distrustScript = newScript("distrust")
-)
+var stateScript = newScript("lib_positions", "lib_claims", "lib_describe", "state_read")
 
 // describeKeys are the keys that lib_describe.lua needs.
 var describeKeys = []string{stored.StateKey, stored.ChangesKey, stored.ClaimsKey, stored.ProbeKey}
@@ -85,10 +82,4 @@ func (s *Store) Refuse(state stored.State) {
 	for lowest := s.lowestEpoch.Load(); lowest <= state.Epoch; lowest = s.lowestEpoch.Load() {
 		s.lowestEpoch.CompareAndSwap(lowest, state.Epoch+1)
 	}
-}
-
-// Distrust clears the ready mark, unless the epoch has moved on.
-func (s *Store) Distrust(ctx context.Context, epoch int64) error {
-	_, err := s.run(ctx, distrustScript, []string{stored.StateKey}, epoch)
-	return err
 }

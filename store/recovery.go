@@ -1,10 +1,8 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
-	"fmt"
 	"time"
 
 	"roster/internal/stored"
@@ -76,29 +74,6 @@ func (r *Recovery) Lease(ctx context.Context, lease time.Duration) error {
 	return err
 }
 
-// ProvePrimary fails if writes must reach a replica, and none follows this server.
-func (r *Recovery) ProvePrimary(ctx context.Context) error {
-	if !r.store.awaitReplica {
-		return nil
-	}
-	primary, err := r.store.primary(ctx)
-	if err != nil {
-		return r.store.refusal(err)
-	}
-	pipe := primary.Pipeline()
-	step := pipe.Eval(ctx, markScript.source, []string{stored.StateKey}, r.token, r.steps+1, 0)
-	wait := pipe.Do(ctx, "WAIT", 1, replicaWait.Milliseconds())
-	_, _ = pipe.Exec(ctx) // each command carries its own error
-	confirmed, err := wait.Int()
-	if err = cmp.Or(step.Err(), err); err == nil && confirmed == 0 {
-		err = fmt.Errorf("no replica confirmed the write within %s", replicaWait)
-	}
-	if err != nil {
-		return r.store.refusal(err)
-	}
-	return nil
-}
-
 // StartEpoch records the epoch that the backup has already been raised to. If
 // Redis holds an older format, it also upgrades that.
 func (r *Recovery) StartEpoch(ctx context.Context, epoch int64, installation string) error {
@@ -107,11 +82,6 @@ func (r *Recovery) StartEpoch(ctx context.Context, epoch int64, installation str
 		return err
 	}
 	return r.upgrade(ctx)
-}
-
-// SetChecked records that the backup, as of this epoch, is a copy of this Redis.
-func (r *Recovery) SetChecked(ctx context.Context, epoch int64) error {
-	return r.mark(ctx, nil, "checked", epoch)
 }
 
 // Backlog is [Store.Backlog] during the recovery.

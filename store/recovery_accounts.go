@@ -133,10 +133,3 @@ func (r *Recovery) putBack(ctx context.Context, moves stored.Moves, deleted, liv
 	_, err := r.runStep(ctx, putBackScript, keys, args...)
 	return err
 }
-
-// PutBack writes accounts and tombstones into Redis, in order, with their own versions.
-func (r *Recovery) PutBack(ctx context.Context, rows []Change) error {
-	return r.PutBackDocuments(ctx, mapped(rows, func(row Change) stored.Account {
-		return stored.Account{Account: row.Account, Deleted: row.Deleted}
-	}))
-}

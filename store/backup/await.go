@@ -60,7 +60,13 @@ func (b *Backup) Settle(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	_, err = b.passUntil(ctx, duties{pages: true}, func(seen sighting) bool { return seen.reached(now.Last) && !seen.refilling() })
+	// A refill follows the claims, so it stands still while some are lost.
+	seen, err := b.passUntil(ctx, duties{pages: true}, func(seen sighting) bool {
+		return seen.reached(now.Last) && (!seen.refilling() || seen.redis.Damaged)
+	})
+	if err == nil && seen.refilling() {
+		return models.Unavailable(stored.ErrDamaged)
+	}
 	return err
 }
 

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"gorm.io/gorm"
+
+	"roster/internal/stored"
 )
 
 // After a failover, two Redis servers may both call themselves the primary. The
@@ -15,6 +17,9 @@ import (
 const (
 	beatEvery      = 500 * time.Millisecond
 	heartbeatLapse = 2 * time.Second
+	// A primary that was replaced while it ran waits this many times as long to take
+	// the backup back. That outlasts the time its successor needs after an outage of MySQL.
+	comebackFactor = 8
 )
 
 var errHeldElsewhere = errors.New("another Redis server is the primary of this backup, and is still in use: " +
@@ -54,14 +59,35 @@ func (w *heartbeatWatch) forget() {
 func (c control) isHeldByOtherThan(server string) bool { return c.Holder != "" && c.Holder != server }
 
 // awaitLapse returns the control row once no other server holds the backup.
-func (b *Backup) awaitLapse(ctx context.Context, server string) (control, error) {
-	for start := time.Now(); time.Since(start) < 3*heartbeatLapse; pause(ctx, pollEvery) {
-		c, err := b.readControl(ctx)
-		if err != nil || !c.isHeldByOtherThan(server) || b.heartbeat.observe(c) >= b.lapse {
+func (r *recovery) awaitLapse(ctx context.Context, redis stored.State) (control, error) {
+	lapse, read := r.lapse, r.readControl
+	if redis.CaughtUnawares {
+		lapse, read = comebackFactor*r.lapse, r.readWritableControl
+	}
+	for start := time.Now(); ; pause(ctx, pollEvery) {
+		c, err := read(ctx)
+		if err != nil || !c.isHeldByOtherThan(redis.Server) {
+			return c, err
+		}
+		switch silence := r.heartbeat.observe(c); {
+		case silence >= lapse:
+			return c, nil
+		case silence < heartbeatLapse && time.Since(start) > 3*heartbeatLapse:
+			return c, unavailable(errHeldElsewhere)
+		}
+		if err := r.inForce(ctx); err != nil {
 			return c, err
 		}
 	}
-	return control{}, unavailable(errHeldElsewhere)
+}
+
+// readWritableControl fails on a read-only MySQL, where nobody can renew the heartbeat.
+func (b *Backup) readWritableControl(ctx context.Context) (control, error) {
+	c, err := b.withControl(ctx, func(*gorm.DB, *control) error { return nil })
+	if err != nil {
+		b.heartbeat.forget()
+	}
+	return c, err
 }
 
 // renewHeartbeat is for a recovery, during which there are no passes.

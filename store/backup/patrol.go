@@ -47,8 +47,9 @@ type patrol struct {
 
 func (p *patrol) step(ctx context.Context) error {
 	cursor := ""
-	// The embedded Redis evicts nothing, and would return all claims as one page.
-	if seen := p.seen.Load(); seen != nil && seen.redis.Server != "" && (p.hurriedRounds > 0 || time.Since(p.searched) >= searchEvery) {
+	if seen := p.seen.Load(); seen == nil || seen.redis.Server == "" {
+		p.hurriedRounds = 0 // the embedded Redis evicts nothing, and would return all claims as one page
+	} else if p.hurriedRounds > 0 || time.Since(p.searched) >= searchEvery {
 		cursor, p.searched = p.cursor, time.Now()
 	}
 	losses, err := p.record.Losses(ctx, cursor)

@@ -91,7 +91,7 @@ func (r *recovery) holdLease(ctx context.Context) (release func()) {
 // no worker can apply an old batch, so its marks stand still.
 func (r *recovery) startEpoch(ctx context.Context) error {
 	found, lowestEpoch := r.redis.Found()
-	lapsed, err := r.awaitLapse(ctx, found.Server)
+	lapsed, err := r.awaitLapse(ctx, found)
 	if err != nil {
 		return err
 	}
@@ -105,8 +105,8 @@ func (r *recovery) startEpoch(ctx context.Context) error {
 		if c.isHeldByOtherThan(found.Server) && c.beat() != lapsed.beat() {
 			return errHeldElsewhere
 		}
-		// Any step fails if this recovery was overtaken. It must then leave the epoch alone.
-		if _, err := r.redis.Documents(ctx); err != nil {
+		// A recovery that was overtaken must leave the epoch alone.
+		if err := r.inForce(ctx); err != nil {
 			return err
 		}
 		if c.Installation = cmp.Or(c.Installation, found.Installation); c.Installation == "" {
@@ -126,6 +126,12 @@ func (r *recovery) startEpoch(ctx context.Context) error {
 		return err
 	}
 	return r.redis.StartEpoch(ctx, r.marks.Epoch, r.marks.Installation)
+}
+
+// inForce fails if this recovery has been overtaken, as any step would.
+func (r *recovery) inForce(ctx context.Context) error {
+	_, err := r.redis.Documents(ctx)
+	return err
 }
 
 // state describes Redis as seen from the backup.

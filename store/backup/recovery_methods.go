@@ -110,6 +110,9 @@ func (r *recovery) merge(ctx context.Context) error {
 		return err
 	}
 	err := r.redis.Reclaim(ctx, func(redis stored.Reader) error {
+		if err := r.claimBlockedDeletions(ctx); err != nil {
+			return err
+		}
 		return r.rows(ctx, stored.Account{}, byID, func(page []stored.Account) error {
 			news, err := newTo(ctx, redis, page)
 			if err != nil {
@@ -122,6 +125,27 @@ func (r *recovery) merge(ctx context.Context) error {
 		return err
 	}
 	return r.startNewHistory(ctx)
+}
+
+// claimBlockedDeletions marks the ids whose deletion waits behind a rejected row.
+// If Redis has lost their claims, their live rows would otherwise come back.
+func (r *recovery) claimBlockedDeletions(ctx context.Context) error {
+	for after := r.marks.applied(); r.marks.BlockedBy != ""; {
+		backlog, err := r.redis.Backlog(ctx, stored.Progress{Applied: after}, pageSize)
+		if err != nil || len(backlog.Entries) == 0 {
+			return err
+		}
+		var tombstones []stored.Account
+		for _, entry := range backlog.Entries {
+			if after = entry.Position(); entry.Deleted {
+				tombstones = append(tombstones, entry.Account)
+			}
+		}
+		if err := r.redis.PutBackDocuments(ctx, tombstones); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // newTo leaves out the rows of which Redis has the same version, or a later one.

@@ -1,8 +1,11 @@
 package backup
 
 import (
+	"context"
+	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"roster/internal/stored"
 	"roster/models"
@@ -49,6 +52,28 @@ func TestRefillStartsAgainOnAnotherServer(t *testing.T) {
 		t.Errorf("the old server's cursor was kept: %+v", c)
 	}
 	r.wantExactly(want...)
+}
+
+func TestCursorInADumpIsNotUsedOnAnotherServer(t *testing.T) {
+	r := realRig(t)
+	want := r.inMidRefill()
+	early := r.dump()
+	r.load(r.snapshot())
+	r.check(r.recover(t.Context()))
+	r.loadDump(early)
+	r.restore()
+	r.wantExactly(want...)
+}
+
+func TestSettleEndsWhenLostClaimsStopARefill(t *testing.T) {
+	r := realRig(t)
+	r.inMidRefill()
+	r.check(r.redis.Del(t.Context(), stored.ClaimsKey).Err())
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	if err := r.Settle(ctx); !errors.Is(err, stored.ErrDamaged) {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestMySQLGoesBackInMidRefill(t *testing.T) {

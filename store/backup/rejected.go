@@ -63,6 +63,24 @@ func saveUntilRejected[Item any](tx *gorm.DB, items []Item, save func(*gorm.DB, 
 	return half + saved, err
 }
 
+// mostOneByOne lets a pass commit well within its timeout, however many rows are rejected.
+const mostOneByOne = 100
+
+// saveOneByOne is for changes that start with a rejected one, since more may follow.
+func (c *control) saveOneByOne(ctx context.Context, tx *gorm.DB, entries []stored.Entry, redis stored.Reader) error {
+	for _, entry := range entries[:min(len(entries), mostOneByOne)] {
+		_, err := saveUntilRejected(tx, []stored.Entry{entry}, saveEntries)
+		if isRejection(err) {
+			err = saveSuccessor(ctx, tx, entry, redis, err)
+		}
+		if err != nil {
+			return c.noteRejection(entry.Account, err)
+		}
+		c.advance(entry.Position())
+	}
+	return nil
+}
+
 // saveSuccessor gets past a rejected change if its account has since been changed
 // or deleted, by saving the account as it is now. If not, it returns rejection.
 func saveSuccessor(ctx context.Context, tx *gorm.DB, entry stored.Entry, redis stored.Reader, rejection error) error {
@@ -74,12 +92,19 @@ func saveSuccessor(ctx context.Context, tx *gorm.DB, entry stored.Entry, redis s
 	if err != nil {
 		return err
 	}
-	var successor stored.Account
+	var successor []stored.Account
 	switch {
 	case owners[0] == stored.DeletedOwner:
-		successor = stored.NamelessTombstone(entry.ID, entry.Version)
+		successor = append(successor, stored.NamelessTombstone(entry.ID, entry.Version))
 	case current[0] != nil && current[0].ID == entry.ID && current[0].Version != entry.Version:
-		successor = *current[0]
+		// The change that freed its new email may not be copied yet. Its row must then wait for its own turn.
+		var rivals int64
+		if err := tx.Model(&row{}).Where("email_key = ? AND id <> ?", current[0].EmailKey, entry.ID).Count(&rivals).Error; err != nil {
+			return err
+		}
+		if rivals == 0 {
+			successor = append(successor, *current[0])
+		}
 	default:
 		return rejection
 	}
@@ -90,7 +115,7 @@ func saveSuccessor(ctx context.Context, tx *gorm.DB, entry stored.Entry, redis s
 			if err := saveEvents(tx, []stored.Entry{entry}); err != nil {
 				return err
 			}
-			return save(tx, []stored.Account{successor})
+			return save(tx, successor)
 		})
 		if !isRejection(err) {
 			break
@@ -100,7 +125,8 @@ func saveSuccessor(ctx context.Context, tx *gorm.DB, entry stored.Entry, redis s
 }
 
 // quotedValue is how MySQL's messages show the value, which could be a password hash.
-var quotedValue = regexp.MustCompile(`(?s)(value:?|entry) '.*' for`)
+// Most go on to name the column, and some end with the value.
+var quotedValue = regexp.MustCompile(`(?s)(value:?|entry) '(?:.*'( for)|.*)`)
 
 // noteRejection records the account if err is a rejection, and returns any other error.
 func (c *control) noteRejection(account stored.Account, err error) error {
@@ -111,6 +137,6 @@ func (c *control) noteRejection(account stored.Account, err error) error {
 	if c.BlockedBy == "" {
 		c.BlockedBy = account.ID
 	}
-	c.BlockedReason = fmt.Sprintf("%.500s", quotedValue.ReplaceAllString(err.Error(), "$1 for"))
+	c.BlockedReason = fmt.Sprintf("%.500s", quotedValue.ReplaceAllString(err.Error(), "$1$2"))
 	return nil
 }

@@ -71,11 +71,57 @@ func TestRejectedRowInARefillHoldsUpNoChange(t *testing.T) {
 	r.wantExactly(ann)
 }
 
-func TestReasonOfARejectionQuotesNoValue(t *testing.T) {
+func TestDeletionBehindARejectedRowOutlivesTheClaims(t *testing.T) {
+	r, ann, bob, cy := blocked(t, shortEmails)
+	r.remove(ann)
+	dan := r.registerWith("dan", ann.Email)
+	r.check(r.redis.Del(t.Context(), stored.ClaimsKey).Err())
+	_ = r.Restore(t.Context()) // it recovers, and then meets the row again
+	r.wantExactly(r.changeEmail(bob, "bob@example.com"), cy, dan)
+}
+
+func TestManyRejectedRowsAreFreedInShortPasses(t *testing.T) {
 	r := realRig(t)
-	r.check(r.db.Exec("ALTER TABLE accounts MODIFY password_hash INT NOT NULL").Error)
-	r.register("bob")
-	if err := fmt.Sprint(r.pass()); !strings.Contains(err, "password_hash") || strings.Contains(err, "hash of bob") {
-		t.Errorf("got %s", err)
+	r.check(r.db.Exec("ALTER TABLE accounts ADD CHECK (email NOT LIKE 'rejected%')").Error)
+	var accounts []models.Account
+	for i := range mostOneByOne + 5 {
+		accounts = append(accounts, r.registerWith(fmt.Sprint("user", i), fmt.Sprint("rejected", i, "@example.com")))
+	}
+	for _, account := range accounts {
+		r.remove(account)
+	}
+	r.check(r.pass())
+	if applied := r.marks().applied().Version; applied != accounts[mostOneByOne-1].Version {
+		t.Errorf("the first pass ended at %v", applied)
+	}
+	r.wantExactly()
+}
+
+func TestFreedRowTakesNoEmailThatAnotherRowStillHas(t *testing.T) {
+	r, ann, bob, cy := blocked(t, shortEmails)
+	dan := r.registerWith("dan", "also-rejected-by-the-table@example.com")
+	movedAnn := r.changeEmail(ann, "new@example.com")
+	bob = r.changeEmail(bob, ann.Email)
+	_ = r.pass() // it stops at dan's row
+	var owners []string
+	r.check(r.db.Model(&row{}).Where("email_key = ?", ann.Email).Pluck("username_key", &owners).Error)
+	if len(owners) != 1 || r.marks().BlockedBy != "dan" {
+		t.Errorf("%v have the email, and the marks are %+v", owners, r.marks())
+	}
+	r.remove(dan)
+	r.wantExactly(movedAnn, bob, cy)
+}
+
+func TestReasonOfARejectionQuotesNoValue(t *testing.T) {
+	for rule, want := range map[string]string{
+		"ALTER TABLE accounts MODIFY password_hash INT NOT NULL":                                           "password_hash",
+		"CREATE TRIGGER sums BEFORE INSERT ON accounts FOR EACH ROW SET NEW.stamp = NEW.password_hash + 1": "incorrect",
+	} {
+		r := realRig(t)
+		r.check(r.db.Exec(rule).Error)
+		r.register("bob")
+		if err := fmt.Sprint(r.pass()); !strings.Contains(err, want) || strings.Contains(err, "hash of bob") {
+			t.Errorf("got %s", err)
+		}
 	}
 }

@@ -3,6 +3,7 @@ package backup
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -140,6 +141,41 @@ func TestRecoveryWaitsWhileAnotherServerHoldsTheBackup(t *testing.T) {
 	rival.lapse = pollEvery
 	rival.restore()
 	holder.wantPassToRefuse()
+}
+
+func TestReplacedPrimaryWaitsLongerToTakeTheBackupBack(t *testing.T) {
+	old := realRig(t)
+	old.copyOfRedis().restore()
+	old.wantPassToRefuse()
+	held := old.marks()
+	old.lapse = time.Hour
+
+	old.heartbeat.last, old.heartbeat.since = held.beat(), time.Now().Add(-2*old.lapse)
+	ctx, cancel := context.WithTimeout(t.Context(), 5*pollEvery)
+	defer cancel()
+	if err := old.recover(ctx); err == nil || old.marks().Epoch != held.Epoch {
+		t.Fatalf("the backup changed hands: %v", err)
+	}
+	old.heartbeat.last, old.heartbeat.since = held.beat(), time.Now().Add(-comebackFactor*old.lapse)
+	old.restore()
+}
+
+func TestSilenceOfAReadOnlyMySQLDoesNotCount(t *testing.T) {
+	old := realRig(t)
+	old.copyOfRedis().restore()
+	old.wantPassToRefuse()
+	old.lapse = time.Hour
+	old.heartbeat.last, old.heartbeat.since = old.marks().beat(), time.Now().Add(-old.lapse)
+
+	must(old.db.DB()).SetMaxOpenConns(1)
+	old.check(old.db.Exec("SET SESSION TRANSACTION READ ONLY").Error)
+	r := &recovery{Backup: old.Backup, redis: must(old.record.BeginRecovery(t.Context(), lease))}
+	found, _ := r.redis.Found()
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	if _, err := r.awaitLapse(ctx, found); !strings.Contains(fmt.Sprint(err), "READ ONLY") || !old.heartbeat.since.IsZero() {
+		t.Errorf("got %v, and silence since %v", err, old.heartbeat.since)
+	}
 }
 
 func TestHeartbeatThatComesBackStopsATakeover(t *testing.T) {

@@ -151,10 +151,11 @@ func (p *pass) copy(ctx context.Context, tx *gorm.DB) error {
 // rejoin makes a new or outdated MySQL the backup of a Redis that is ready. That
 // needs no recovery, so Redis goes on serving.
 func (c *control) rejoin(redis stored.State) {
-	c.Format, c.Installation, c.Epoch, c.Holder = models.Format, redis.Installation, redis.Epoch, redis.Server
-	if c.missesTrimmed(redis) {
+	// A refill's cursor means nothing to another server.
+	if c.missesTrimmed(redis) || c.refilling() && c.Holder != redis.Server {
 		c.openRefill(redis.Base)
 	}
+	c.Format, c.Installation, c.Epoch, c.Holder = models.Format, redis.Installation, redis.Epoch, redis.Server
 }
 
 // saveBacklog writes as much as MySQL accepts, and notes a row that it rejects.
@@ -165,21 +166,13 @@ func (c *control) saveBacklog(ctx context.Context, tx *gorm.DB, backlog stored.B
 	if err := c.savePage(tx, backlog); err != nil {
 		return err
 	}
-	for entries := backlog.Entries; len(entries) > 0; {
-		saved, err := saveUntilRejected(tx, entries, saveEntries)
-		if isRejection(err) {
-			if err = saveSuccessor(ctx, tx, entries[saved], redis, err); err == nil {
-				saved++
-			}
-		}
-		if saved > 0 {
-			c.advance(entries[saved-1].Position())
-		}
-		if err != nil {
-			return c.noteRejection(entries[saved].Account, err)
-		}
-		entries = entries[saved:]
+	saved, err := saveUntilRejected(tx, backlog.Entries, saveEntries)
+	if saved > 0 {
+		c.advance(backlog.Entries[saved-1].Position())
+	}
+	if isRejection(err) {
+		err = c.saveOneByOne(ctx, tx, backlog.Entries[saved:], redis)
 	}
 	c.closeRefillIfDone()
-	return nil
+	return err
 }
