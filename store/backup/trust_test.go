@@ -58,8 +58,10 @@ func TestKeysFromAfterADumpDoNotOutliveIt(t *testing.T) {
 
 func TestStateThatIsOlderThanTheStreamIsRefused(t *testing.T) {
 	r := realRig(t)
-	state := r.redis.Dump(t.Context(), stored.StateKey).Val()
 	ann := r.register("ann")
+	r.settle()
+	state := r.redis.Dump(t.Context(), stored.StateKey).Val()
+	ann = r.changeEmail(ann, "new@example.com") // the count of claims stays right
 	r.check(r.redis.RestoreReplace(t.Context(), stored.StateKey, 0, state).Err())
 
 	r.wantPassToRefuse()
