@@ -57,16 +57,24 @@ func TestKeysFromAfterADumpDoNotOutliveIt(t *testing.T) {
 }
 
 func TestStateThatIsOlderThanTheStreamIsRefused(t *testing.T) {
-	r := realRig(t)
-	ann := r.register("ann")
-	r.settle()
-	state := r.redis.Dump(t.Context(), stored.StateKey).Val()
-	ann = r.changeEmail(ann, "new@example.com") // the count of claims stays right
-	r.check(r.redis.RestoreReplace(t.Context(), stored.StateKey, 0, state).Err())
+	for name, backupIsBehind := range map[string]bool{"alone": false, "with an old MySQL": true} {
+		t.Run(name, func(t *testing.T) {
+			r := realRig(t)
+			before := r.dump()
+			ann := r.register("ann")
+			r.settle()
+			state := r.redis.Dump(t.Context(), stored.StateKey).Val()
+			ann = r.changeEmail(ann, "new@example.com") // the count of claims stays right
+			r.check(r.redis.RestoreReplace(t.Context(), stored.StateKey, 0, state).Err())
+			if backupIsBehind {
+				r.loadDump(before)
+			}
 
-	r.wantPassToRefuse()
-	r.restore()
-	r.wantExactly(ann)
+			r.wantPassToRefuse()
+			r.restore()
+			r.wantExactly(ann)
+		})
+	}
 }
 
 func TestReplacedPrimaryIsRefusedWithoutAWrite(t *testing.T) {
