@@ -256,26 +256,44 @@ func TestRebuildFromABrokenMySQLDoesNotFinish(t *testing.T) {
 	}
 }
 
-func TestRecoveryInterruptedAfterSomeRows(t *testing.T) {
-	r := realRig(t)
-	want := r.registerMany()
+// inMidRebuild flushes Redis, and ends the rebuild after its first page.
+func (r rig) inMidRebuild() []models.Account {
+	accounts := r.registerMany()
 	r.settle()
 	r.flush()
+	restored := func() int64 { return must(r.record.Marks(r.Context())).Accounts }
 	died := func() error {
-		if must(r.record.Marks(t.Context())).Accounts == 0 {
+		if restored() == 0 {
 			return nil
 		}
 		return errors.New("the instance died")
 	}
 	if _, err := r.recoverWith(everyStep, died); err == nil {
-		t.Fatal("the recovery was not interrupted")
+		r.Fatal("the recovery was not interrupted")
 	}
-	if restored := must(r.record.Marks(t.Context())).Accounts; restored != pageSize {
-		t.Fatalf("%d accounts are back; want one page", restored)
+	if count := restored(); count != pageSize {
+		r.Fatalf("%d accounts are back; want one page", count)
 	}
+	return accounts
+}
+
+func TestRecoveryInterruptedAfterSomeRows(t *testing.T) {
+	r := realRig(t)
+	want := r.inMidRebuild()
 	r.wantUnready()
 	r.restore()
 	r.wantExactly(want...)
+}
+
+func TestPartOfARebuildDoesNotPassForANewRecord(t *testing.T) {
+	r := realRig(t)
+	r.inMidRebuild()
+	r.loadDump(emptyDump)
+	r.restore()
+	r.settle()
+	if found := r.verify(nil); len(found) > 0 {
+		t.Errorf("the stores differ, such as in %+v", found[0])
+	}
 }
 
 func TestOvertakenRecoveryLeavesTheEpochAlone(t *testing.T) {

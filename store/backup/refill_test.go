@@ -145,6 +145,22 @@ func TestRebuildFromHalfARefillIsNotMistakenForTheWhole(t *testing.T) {
 	}
 }
 
+func TestRowsOfAnOpenRefillAllowNoCatchUp(t *testing.T) {
+	r := realRig(t)
+	want := append(r.inMidRefill(), r.register("ann"))
+	old := r.snapshot()
+	bob := r.register("bob")
+	r.check(r.Await(t.Context(), bob.Version))
+	position := r.last()
+
+	r.load(old)
+	r.restore()
+	if r.last() == position {
+		t.Error("rows that are of no one moment were given the position of one")
+	}
+	r.wantExactly(append(want, bob)...)
+}
+
 func TestEventsFromBeforeARefillAllowNoCatchUp(t *testing.T) {
 	r := realRig(t)
 	ann := r.register("ann")

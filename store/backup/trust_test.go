@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"strings"
 	"testing"
 	"time"
@@ -75,6 +76,36 @@ func TestStateThatIsOlderThanTheStreamIsRefused(t *testing.T) {
 			r.wantExactly(ann)
 		})
 	}
+}
+
+func TestChangeDeletedFromTheStreamStillReachesTheBackup(t *testing.T) {
+	onEachStack(t, func(r rig) {
+		ann, bob, cy := r.register("ann"), r.register("bob"), r.register("cy")
+		r.check(r.redis.XDel(r.Context(), stored.ChangesKey, bob.Version.String()).Err())
+
+		r.check(r.Await(r.Context(), cy.Version))
+		r.wantExactly(ann, bob, cy)
+	})
+}
+
+func TestPrimaryThatWasAReplicaMeanwhileIsNotTrusted(t *testing.T) {
+	r := realRig(t)
+	ann := r.register("ann")
+	lagging := r.copyOfRedis()
+	bob := r.register("bob")
+	r.settle()
+
+	host, port, err := net.SplitHostPort(lagging.server.Addr())
+	r.check(err)
+	r.check(r.redis.Do(t.Context(), "REPLICAOF", host, port).Err())
+	testenv.Eventually(t, "the old primary has the lagging server's data", func() bool {
+		return strings.Contains(r.redis.Info(t.Context(), "replication").Val(), "master_link_status:up")
+	})
+	r.check(r.redis.Do(t.Context(), "REPLICAOF", "NO", "ONE").Err())
+
+	r.wantUnready()
+	r.restore()
+	r.wantExactly(ann, bob)
 }
 
 func TestReplacedPrimaryIsRefusedWithoutAWrite(t *testing.T) {
