@@ -28,7 +28,8 @@ func (s *server) dial() (*client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &client{Conn: conn, reader: bufio.NewReader(conn)}, conn.SetDeadline(time.Now().Add(5 * time.Minute))
+	// The longest load lasts for a whole refill.
+	return &client{Conn: conn, reader: bufio.NewReader(conn)}, conn.SetDeadline(time.Now().Add(time.Hour))
 }
 
 // do returns the status, and leaves the answer in c.body.

@@ -14,9 +14,6 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// refillLimit is within the five minutes that a client's connection lasts.
-const refillLimit = 290 * time.Second
-
 // refill empties MySQL under a running service, and keeps asking until it is full again.
 func (b *bench) refill(ctx context.Context) error {
 	s, err := b.newStack(ctx)
@@ -85,8 +82,6 @@ func (s *stack) emptyDatabase(ctx context.Context) (*sql.DB, error) {
 }
 
 func awaitRefill(ctx context.Context, db *sql.DB) error {
-	ctx, cancel := context.WithTimeout(ctx, refillLimit)
-	defer cancel()
 	// Until Roster has made its tables again, the query fails.
 	for db.QueryRowContext(ctx, "SELECT id FROM control WHERE epoch > 0 AND refill_phase = ''").Scan(new(int)) != nil {
 		if ctx.Err() != nil {
