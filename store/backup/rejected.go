@@ -63,8 +63,9 @@ func saveUntilRejected[Item any](tx *gorm.DB, items []Item, save func(*gorm.DB, 
 	return half + saved, err
 }
 
-// mostOneByOne lets a pass commit well within its timeout, however many rows are rejected.
-const mostOneByOne = 100
+// mostOneByOne lets a pass commit within its timeout, however many rows are
+// rejected. Each takes several trips to MySQL, which may be far away or busy.
+const mostOneByOne = 10
 
 // saveOneByOne is for changes that start with a rejected one, since more may follow.
 func (c *control) saveOneByOne(ctx context.Context, tx *gorm.DB, entries []stored.Entry, redis stored.Reader) error {
