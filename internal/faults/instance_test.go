@@ -10,6 +10,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -54,8 +56,19 @@ func startInstance(t *testing.T, flags ...string) *instance {
 		}, flags...),
 	}
 	in.start()
+	t.Cleanup(in.showBackupErrors)
 	t.Cleanup(in.Kill)
 	return in
+}
+
+// showBackupErrors may explain a failure that happened without -artifacts.
+func (in *instance) showBackupErrors() {
+	if !in.t.Failed() {
+		return
+	}
+	log, _ := os.ReadFile(in.logPath)
+	lines := regexp.MustCompile(`.*level=ERROR msg=".*\n`).FindAllString(string(log), -1)
+	in.t.Logf("the last errors of %s, without those of requests:\n%s", in.port.Addr(), strings.Join(lines[max(0, len(lines)-5):], ""))
 }
 
 // command keeps the developer's own ROSTER_ variables from the program.
