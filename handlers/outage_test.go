@@ -37,11 +37,8 @@ func TestRedisOutageSignsNobodyOut(t *testing.T) {
 
 func TestMySQLOutageLosesNothingTyped(t *testing.T) {
 	t.Parallel()
-	config := apptest.Real(t)
-	before, rest, _ := strings.Cut(config.MySQL, "(")
-	address, after, _ := strings.Cut(rest, ")")
-	mysql := testenv.Proxy(t, address)
-	config.MySQL, config.Durability = before+"("+mysql.Addr()+")"+after, "backup"
+	config, mysql := apptest.BehindProxy(t, apptest.Real(t))
+	config.Durability = "backup"
 	origin := apptest.Start(t, config).URL
 	ann := visit(t, origin).signUp("ann")
 	loadedEarlier := ann.post("/account/profile", fields{"bio": "Saved."}).leadsTo("/account")

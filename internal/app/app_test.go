@@ -182,16 +182,8 @@ func TestDeadCacheLeavesSignUpsAndProfileReadsWorking(t *testing.T) {
 	}
 }
 
-// behindProxy puts a link that can be cut in front of MySQL.
-func behindProxy(t *testing.T, config app.Config) (app.Config, *testenv.TCPProxy) {
-	address := strings.FieldsFunc(config.MySQL, func(r rune) bool { return r == '(' || r == ')' })[1]
-	link := testenv.Proxy(t, address)
-	config.MySQL = strings.Replace(config.MySQL, address, link.Addr(), 1)
-	return config, link
-}
-
 func TestUnconfirmedSignUpStillGetsItsMail(t *testing.T) {
-	config, link := behindProxy(t, apptest.Real(t))
+	config, link := apptest.BehindProxy(t, apptest.Real(t))
 	mailbox := testenv.SMTP(t)
 	config.Durability, config.SMTP, config.MailFrom = "replica", mailbox.URL(), "roster@example.com"
 	instance := apptest.Start(t, config)
@@ -225,7 +217,7 @@ func TestInstancesStartTogether(t *testing.T) {
 }
 
 func TestBackupDurabilityAnswersOnlyOnceMySQLHasTheWrite(t *testing.T) {
-	config, link := behindProxy(t, apptest.Real(t))
+	config, link := apptest.BehindProxy(t, apptest.Real(t))
 	config.Durability = "backup"
 	instance := apptest.Start(t, config)
 

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-sql-driver/mysql"
+
 	"roster/internal/app"
 	"roster/internal/testenv"
 )
@@ -28,6 +30,19 @@ func Real(t testing.TB) app.Config {
 	config := Embedded(t)
 	config.Redis, config.MySQL = testenv.Redis(t).URL(), testenv.Database(t)
 	return config
+}
+
+// BehindProxy returns a config that reaches MySQL over a link that can be cut.
+func BehindProxy(t testing.TB, config app.Config) (app.Config, *testenv.TCPProxy) {
+	t.Helper()
+	dsn, err := mysql.ParseDSN(config.MySQL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	link := testenv.Proxy(t, dsn.Addr)
+	dsn.Addr = link.Addr()
+	config.MySQL = dsn.FormatDSN()
+	return config, link
 }
 
 // Instance is a running Roster.

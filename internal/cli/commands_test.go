@@ -11,7 +11,6 @@ import (
 
 	"roster/internal/app"
 	"roster/internal/apptest"
-	"roster/internal/testenv"
 )
 
 func redisOf(t *testing.T, config app.Config) *redis.Client {
@@ -22,14 +21,6 @@ func redisOf(t *testing.T, config app.Config) *redis.Client {
 	client := redis.NewClient(options)
 	t.Cleanup(func() { _ = client.Close() })
 	return client
-}
-
-// behindProxy returns a config that reaches MySQL over a link that can be cut.
-func behindProxy(t *testing.T, config app.Config) (app.Config, *testenv.TCPProxy) {
-	address := regexp.MustCompile(`127\.0\.0\.1:\d+`).FindString(config.MySQL)
-	link := testenv.Proxy(t, address)
-	config.MySQL = strings.Replace(config.MySQL, address, link.Addr(), 1)
-	return config, link
 }
 
 func TestUsersCommands(t *testing.T) {
@@ -87,7 +78,7 @@ func TestStatusVerifyAndRestoreAfterLosses(t *testing.T) {
 }
 
 func TestBacklogIsVisibleAndUsersCanBeBarredWithoutMySQL(t *testing.T) {
-	config, link := behindProxy(t, apptest.Real(t))
+	config, link := apptest.BehindProxy(t, apptest.Real(t))
 	roster := install(t, config)
 	server := roster.serve()
 

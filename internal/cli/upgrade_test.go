@@ -64,7 +64,7 @@ const release1Refusal = "format 2"
 
 func TestRelease1LeavesUpgradedStoresAlone(t *testing.T) {
 	config := apptest.Real(t)
-	proxied, link := behindProxy(t, config)
+	proxied, link := apptest.BehindProxy(t, config)
 	roster, release1 := install(t, config), install(t, proxied).release1()
 	old := release1.serve()
 	old.signUp("ann")

@@ -9,8 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-sql-driver/mysql"
-
 	"roster/internal/app"
 	"roster/internal/apptest"
 	"roster/internal/password"
@@ -238,11 +236,8 @@ func TestRedisEmptied(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			server, config := testenv.Redis(t), apptest.Embedded(t)
-			dsn, err := mysql.ParseDSN(testenv.Database(t))
-			must(t, err)
-			toMySQL := testenv.Proxy(t, dsn.Addr)
-			dsn.Addr = toMySQL.Addr()
-			config.Redis, config.MySQL = server.URL(), dsn.FormatDSN()
+			config.Redis, config.MySQL = server.URL(), testenv.Database(t)
+			config, toMySQL := apptest.BehindProxy(t, config)
 			first := start(t, config)
 			instances, before := [2]client{first, first.another(unchanged)}, first.beforeOutage()
 

@@ -5,8 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/go-sql-driver/mysql"
-
 	"roster/internal/app"
 	"roster/internal/apptest"
 	"roster/internal/testenv"
@@ -80,12 +78,8 @@ func TestUnconfirmedChangesSendTheirMailWithoutMySQL(t *testing.T) {
 }
 
 func unconfirmedChangesSendTheirMail(t *testing.T, durability string) {
-	config := apptest.Real(t)
-	dsn, err := mysql.ParseDSN(config.MySQL)
-	must(t, err)
-	toMySQL := testenv.Proxy(t, dsn.Addr)
-	dsn.Addr = toMySQL.Addr()
-	config.MySQL, config.Durability = dsn.FormatDSN(), durability
+	config, toMySQL := apptest.BehindProxy(t, apptest.Real(t))
+	config.Durability = durability
 	c := start(t, config)
 	u, next, email := c.register(), newPassword(), newUser().email
 	me := c.session(u)
