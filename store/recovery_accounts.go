@@ -63,7 +63,8 @@ func (r *Recovery) Reclaim(ctx context.Context, putBack func(stored.Reader) erro
 }
 
 // PutBackDocuments writes the backup's rows into Redis, with their own versions.
-// If two accounts have one name, the one with the newer version gets it.
+// If two accounts have one name, the one with the newer version gets it. The name
+// was free by then, so the other counts as deleted.
 func (r *Recovery) PutBackDocuments(ctx context.Context, rows []stored.Account) error {
 	rows, err := r.withNames(ctx, rows)
 	if err != nil {
@@ -89,7 +90,9 @@ func (r *Recovery) PutBackDocuments(ctx context.Context, rows []stored.Account) 
 			moves.Replace(old, row)
 		case row.Deleted: // a tombstone leaves the name's next owner alone
 			moves.Replace(nil, row)
-		case !outranks(old, row) && !outranks(newest[row.UsernameKey], row):
+		case outranks(old, row) || outranks(newest[row.UsernameKey], row):
+			moves.Replace(nil, row.Tombstone())
+		default:
 			live = append(live, row)
 			moves.Replace(old, row)
 		}

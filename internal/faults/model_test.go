@@ -19,6 +19,9 @@ const poolNames, poolEmails = 2, 3
 // also tells one owner of a name from the next.
 type account struct{ password, email int }
 
+// noEmail is the email of an account that a merge has put back without one.
+const noEmail = -1
+
 // world is what a pool's names hold at one instant.
 type world [poolNames]account
 
@@ -152,6 +155,9 @@ func model(seenMayBeLost bool) porcupine.Model {
 					next = append(next, after)
 				}
 			}
+			if seenMayBeLost && o.outcome == unknown && (o.action == deleteAccount || o.action == confirmEmail) {
+				next = append(next, withoutEmail(worlds, o.name)...)
+			}
 			if !changes && seenMayBeLost {
 				return len(next) > 0, worlds
 			}
@@ -161,6 +167,19 @@ func model(seenMayBeLost bool) porcupine.Model {
 		Equal:             func(a, b any) bool { return slices.Equal(a.([]world), b.([]world)) },
 		DescribeOperation: func(input, _ any) string { return input.(operation).String() },
 	}
+}
+
+// withoutEmail returns the worlds in which a write freed the name's email, and was
+// then lost with the stream.
+func withoutEmail(worlds []world, name int) []world {
+	var found []world
+	for _, w := range worlds {
+		if w[name].password != 0 {
+			w[name].email = noEmail
+			found = append(found, w)
+		}
+	}
+	return found
 }
 
 func compareWorlds(a, b world) int {
@@ -194,6 +213,11 @@ func TestModelJudgesHistories(t *testing.T) {
 		{"an unknown write lands late", []operation{perhaps, available, taken}, true, true},
 		{"an unknown write never lands", []operation{perhaps, {action: audit}}, true, true},
 		{"an unknown write is seen and lost", []operation{perhaps, taken, available}, false, true},
+		{"an unknown deletion is lost, and its email is not", []operation{
+			created, {action: deleteAccount, password: 1, outcome: unknown}, {action: signUp, name: 1, password: 2, outcome: succeeded},
+			{action: audit, seen: world{{1, noEmail}, {2, 0}}},
+		}, false, true},
+		{"an email is lost for no reason", []operation{created, {action: audit, seen: world{{1, noEmail}}}}, false, false},
 		{"a write on top of an unknown one is lost", []operation{perhaps, changed, available}, false, false},
 		{"a name is given away", []operation{created, {action: signUp, email: 1, password: 2, outcome: succeeded}}, false, false},
 		{"an email is given away", []operation{created, {action: signUp, name: 1, password: 2, outcome: succeeded}}, false, false},

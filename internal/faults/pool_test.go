@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	"github.com/anishathalye/porcupine"
+
+	"roster/internal/stored"
 )
 
 // Checking a history takes time exponential in its writes with unknown outcomes.
@@ -56,6 +58,9 @@ func (p *pool) spelling(index, number int) string {
 // identify returns the indexes of a name and an email, or false if either is not the pool's.
 func (p *pool) identify(username, address string) (name, email int, ok bool) {
 	for name = range poolNames {
+		if p.name(name) == username && strings.HasSuffix(address, stored.NoEmailDomain) {
+			return name, noEmail, true
+		}
 		for email = range poolEmails {
 			if p.name(name) == username && strings.EqualFold(p.email(email), address) {
 				return name, email, true

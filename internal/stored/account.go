@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -35,6 +36,16 @@ type Details struct {
 // Tombstone returns what is left of the account after its deletion.
 func (a Account) Tombstone() Account {
 	return Account{Account: models.Account{ID: a.ID, UsernameKey: a.UsernameKey, Version: a.Version}, Deleted: true}
+}
+
+// NoEmailDomain ends the address of an account that has no email. No mail reaches it (RFC 2606).
+const NoEmailDomain = "@no-email.invalid"
+
+// WithoutEmail returns the account with an address that is unique and leads nowhere.
+func (a Account) WithoutEmail() Account {
+	a.Email = a.ID + NoEmailDomain
+	a.EmailKey, a.EmailVerified = strings.ToLower(a.Email), false
+	return a
 }
 
 // NamelessTombstone is the tombstone of an account of which only the id is known.
