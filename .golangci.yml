@@ -20,7 +20,7 @@ linters:
             deny: [{ pkg: roster/, desc: see the layout in docs/design.md }]
         handlers:
           files: ["${base-path}/handlers/*.go", "!$test"]
-          allow: [roster/internal/accounts, roster/internal/profiles, roster/models, roster/templates]
+          allow: [roster/internal/accounts, roster/internal/profiles, roster/internal/input, roster/internal/stored, roster/models, roster/templates]
           <<: *only-what-is-allowed
         transfer:
           files: ["${base-path}/internal/transfer/*.go", "!$test"]
@@ -28,11 +28,11 @@ linters:
           <<: *only-what-is-allowed
         profiles:
           files: ["${base-path}/internal/profiles/*.go", "!$test"]
-          allow: [roster/internal/cache, roster/models]
+          allow: [roster/internal/cache, roster/internal/input, roster/models]
           <<: *only-what-is-allowed
         accounts:
           files: ["${base-path}/internal/accounts/*.go", "!$test"]
-          allow: [roster/store$, roster/locks, roster/internal/password, roster/internal/mail, roster/internal/limits, roster/internal/stored, roster/models]
+          allow: [roster/store$, roster/locks, roster/internal/password, roster/internal/mail, roster/internal/limits, roster/internal/input, roster/internal/stored, roster/models]
           <<: *only-what-is-allowed
         backup:
           files: ["${base-path}/store/backup/*.go", "!$test"]

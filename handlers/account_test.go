@@ -1,7 +1,6 @@
 package handlers_test
 
 import (
-	"maps"
 	"net/http"
 	"strings"
 	"testing"
@@ -22,7 +21,7 @@ func TestRefusedAccountFormsMarkOnlyTheirOwnFields(t *testing.T) {
 		status      int
 		id, message string
 	}{
-		{"/account/profile", fields{"display_name": "Ann", "website": "javascript:alert(1)"}, 422, "profile-website", "https://"},
+		{"/account/profile", fields{"display_name": "Ann", "website": "javascript:alert(1)"}, 422, "profile-website", "like https://"},
 		{"/account/email", fields{"email": "ann@example.org", "password": otherPassword}, 422, "email-password", "not your current"},
 		{"/account/email", fields{"email": "bob@example.com", "password": password}, 409, "email-email", "already has an account"},
 		{"/account/password", fields{"current_password": otherPassword, "new_password": otherPassword}, 422, "password-current_password", "not your current"},
@@ -54,9 +53,7 @@ func TestProfileTextStaysText(t *testing.T) {
 
 	typed := fields{"display_name": "</title><script>x()</script>", "bio": "</textarea><b>{{.}}\nline two", "website": `https://example.com/"onclick="x()`}
 	account := owner.get("/account").submit("/account/profile", typed).leadsTo("/account").is(http.StatusOK, "Your profile is saved")
-	if kept := account.form("/account/profile"); !maps.Equal(kept, typed) {
-		t.Errorf("the form holds %q", kept)
-	}
+	account.holds("/account/profile", typed)
 	account.element("href", "/u/%E5%BC%A0%E4%BC%9F")
 	public := stranger.get("/u/张伟").is(http.StatusOK, typed["display_name"], "</textarea><b>{{.}} line two")
 	for _, shown := range []*page{account, public} {

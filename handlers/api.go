@@ -50,12 +50,18 @@ func (s *server) bearerAPI(handle signedInHandler) gin.HandlerFunc {
 
 var errNoToken = &models.Error{Code: models.CodeUnauthenticated, Detail: "Sign in, and send the token as Authorization: Bearer."}
 
-func (s *server) authenticate(c *gin.Context, token string) (accounts.SignedIn, error) {
-	if token == "" {
-		return accounts.SignedIn{}, errNoToken
+// authenticate returns the session of the first token that has one.
+func (s *server) authenticate(c *gin.Context, tokens ...string) (session accounts.SignedIn, err error) {
+	err = errNoToken
+	for _, token := range tokens {
+		if token != "" && isSignedOut(err) {
+			session, err = s.Accounts.Authenticate(c.Request.Context(), token)
+		}
 	}
-	return s.Accounts.Authenticate(c.Request.Context(), token)
+	return session, err
 }
+
+func isSignedOut(err error) bool { return models.CodeOf(err) == models.CodeUnauthenticated }
 
 func bearerToken(r *http.Request) string {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")

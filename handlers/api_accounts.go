@@ -115,3 +115,27 @@ func (s *server) putEmail(c *gin.Context, session accounts.SignedIn) error {
 	err = s.Accounts.ChangeEmail(c.Request.Context(), s.apiCaller(c), session, body.Password, body.Email)
 	return answerEmpty(c, http.StatusAccepted, err)
 }
+
+type emailJSON struct {
+	Email string `json:"email"`
+	// Pending is null unless a change waits for its link to be used.
+	Pending *string `json:"pending"`
+}
+
+func (s *server) getEmail(c *gin.Context, session accounts.SignedIn) error {
+	pending, err := s.Accounts.PendingEmail(c.Request.Context(), session)
+	if err != nil {
+		return err
+	}
+	answer := emailJSON{Email: session.Account.Email}
+	if pending != "" {
+		answer.Pending = &pending
+	}
+	c.JSON(http.StatusOK, answer)
+	return nil
+}
+
+func (s *server) deletePendingEmail(c *gin.Context, session accounts.SignedIn) error {
+	_, err := s.Accounts.CancelPendingEmail(c.Request.Context(), session)
+	return answerEmpty(c, http.StatusNoContent, err)
+}

@@ -9,7 +9,7 @@ import (
 )
 
 func (s *server) createVerification(c *gin.Context, session accounts.SignedIn) error {
-	err := s.Accounts.ResendVerification(c.Request.Context(), s.apiCaller(c), session)
+	_, err := s.Accounts.ResendVerification(c.Request.Context(), s.apiCaller(c), session)
 	return answerEmpty(c, http.StatusAccepted, err)
 }
 
@@ -20,7 +20,7 @@ func (s *server) confirmVerification(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	err = s.Accounts.ConfirmEmail(c.Request.Context(), s.apiCaller(c), body.Token)
+	_, err = s.Accounts.ConfirmEmail(c.Request.Context(), s.apiCaller(c), body.Token)
 	return answerEmpty(c, http.StatusNoContent, err)
 }
 
@@ -31,7 +31,7 @@ func (s *server) createReset(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	err = s.Accounts.RequestReset(c.Request.Context(), s.apiCaller(c), body.Email)
+	err = s.Accounts.RequestReset(c.Request.Context(), s.apiCaller(c), body.Email, "")
 	return answerEmpty(c, http.StatusAccepted, err)
 }
 

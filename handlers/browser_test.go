@@ -42,6 +42,15 @@ func (b tab) follow(selector string) {
 	must(b.t, err)
 }
 
+// await waits for a page on which the condition holds.
+func (b tab) await(condition string) {
+	b.t.Helper()
+	testenv.Eventually(b.t, condition, func() bool {
+		holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](`document.readyState == "complete" && `+condition))
+		return err == nil && holds
+	})
+}
+
 func (b tab) submit(action string) {
 	b.t.Helper()
 	b.follow(`form[action="` + action + `"] [type=submit]`)
@@ -67,58 +76,73 @@ func (b tab) expect(expression, want string) {
 	}
 }
 
-func TestAnAccountsWholeLifeInChromium(t *testing.T) {
+// inChromium runs a test with JavaScript on, and then off, each in a new browser.
+func inChromium(t *testing.T, test func(t *testing.T, b tab, scripts bool)) {
 	for _, scripts := range []bool{true, false} {
 		t.Run(fmt.Sprint("JavaScript ", scripts), func(t *testing.T) {
-			b, s := tab{t, testenv.Browser(t)}, startSite(t, apptest.Real(t))
+			b := tab{t, testenv.Browser(t)}
 			_, err := chromedp.Call(b.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: !scripts})
 			must(t, err)
-
-			b.open(s.URL)
-			b.expect(`document.querySelector(".reveal").checkVisibility()`, fmt.Sprint(scripts))
-			b.fill("username", "Ann")
-			b.fill("email", "ann@example.com")
-			b.fill("password", "short")
-			b.submit("/signup")
-			b.shows("/signup", "Use at least 15 characters")
-			testenv.Eventually(t, "the summary takes the focus", func() bool { return b.eval("document.activeElement.role") == "alert" })
-			b.fill("password", password)
-			b.submit("/signup")
-			b.shows("/account", "Not confirmed")
-
-			b.open(s.URL + s.link(t, "ann@example.com", "/verify"))
-			b.submit("/verify")
-			b.shows("/account", "Your email address is confirmed")
-
-			b.submit("/signout")
-			b.shows("/signin", "You’re signed out")
-			b.follow(`a[href="/forgot"]`)
-			b.fill("email", "ann@example.com")
-			b.submit("/forgot")
-			b.shows("/forgot", "Check your inbox")
-			b.open(s.URL + s.link(t, "ann@example.com", "/reset"))
-			b.fill("password", otherPassword)
-			b.submit("/reset")
-			b.shows("/account", "Your password is changed")
-
-			b.fill("email-email", "ann@example.org")
-			b.fill("email-password", otherPassword)
-			b.submit("/account/email")
-			b.shows("/account", "ann@example.com")
-			b.open(s.URL + s.link(t, "ann@example.org", "/verify"))
-			b.submit("/verify")
-			b.shows("/account", "ann@example.org")
-
-			b.fill("delete-password", otherPassword)
-			b.submit("/account/delete")
-			b.shows("/signup", "Your account is deleted")
-			b.follow(`a[href="/signin"]`)
-			b.fill("login", "ann")
-			b.fill("password", otherPassword)
-			b.submit("/signin")
-			b.shows("/signin", "don’t match an account")
+			test(t, b, scripts)
 		})
 	}
+}
+
+func (b tab) signIn(login, password string) {
+	b.t.Helper()
+	b.eval(`login.value = ""`)
+	b.fill("login", login)
+	b.fill("password", password)
+	b.submit("/signin")
+}
+
+func TestAnAccountsWholeLifeInChromium(t *testing.T) {
+	inChromium(t, func(t *testing.T, b tab, scripts bool) {
+		s := startSite(t, apptest.Real(t))
+		b.open(s.URL)
+		b.expect(`document.querySelector(".reveal").checkVisibility()`, fmt.Sprint(scripts))
+		b.fill("username", "Ann")
+		b.fill("email", "ann@example.com")
+		b.fill("password", "short")
+		b.submit("/signup")
+		b.shows("/signup", "Use at least 15 characters")
+		testenv.Eventually(t, "the summary takes the focus", func() bool { return b.eval("document.activeElement.role") == "alert" })
+		b.fill("password", password)
+		b.submit("/signup")
+		b.shows("/account", "Not confirmed")
+
+		b.open(s.URL + s.link(t, "ann@example.com", "/verify"))
+		b.submit("/verify")
+		b.shows("/account", "ann@example.com is confirmed")
+
+		b.submit("/signout")
+		b.shows("/signin", "You’re signed out")
+		b.follow(`a[href="/forgot"]`)
+		b.fill("email", "ann@example.com")
+		b.submit("/forgot")
+		b.shows("/forgot", "Check your inbox")
+		b.open(s.URL + s.link(t, "ann@example.com", "/reset"))
+		b.fill("password", otherPassword)
+		b.submit("/reset")
+		b.shows("/account", "Your password is changed")
+
+		b.fill("email-email", "ann@example.org")
+		b.fill("email-password", otherPassword)
+		b.submit("/account/email")
+		b.shows("/account", "ann@example.com")
+		b.open(s.URL + s.link(t, "ann@example.org", "/verify"))
+		b.submit("/verify")
+		b.shows("/account", "ann@example.org")
+
+		b.fill("delete-password", otherPassword)
+		b.submit("/account/delete")
+		b.shows("/signup", "Your account is deleted")
+		b.follow(`a[href="/signin"]`)
+		b.fill("login", "ann")
+		b.fill("password", otherPassword)
+		b.submit("/signin")
+		b.shows("/signin", "don’t match an account")
+	})
 }
 
 func TestSignUpPageInChromium(t *testing.T) {
@@ -142,7 +166,9 @@ func TestSignUpPageInChromium(t *testing.T) {
 	b.fill("username", "/?#")
 	noteSays("Use only letters")
 
-	b.follow(`a[hreflang="zh-CN"]`)
+	b.follow(".language")
+	b.expect("username.value", "Annie/?#")
+	b.eval(`username.value = ""`)
 	b.fill("username", "ann")
 	noteSays("已被使用")
 	b.fill("username", "ie")

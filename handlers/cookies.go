@@ -2,7 +2,6 @@ package handlers
 
 import (
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -27,6 +26,21 @@ func cookieValue(c *gin.Context, name string) string {
 	return cookie.Value
 }
 
+// sessionTokens returns the first few session cookies. A browser sends one for each
+// domain and path that has set it, and a stale one may come first.
+func sessionTokens(c *gin.Context) (tokens []string) {
+	const most = 4
+	cookies := c.Request.CookiesNamed(sessionCookie)
+	for _, cookie := range cookies[:min(len(cookies), most)] {
+		tokens = append(tokens, cookie.Value)
+	}
+	return tokens
+}
+
+func (s *server) cookieSession(c *gin.Context) (accounts.SignedIn, error) {
+	return s.authenticate(c, sessionTokens(c)...)
+}
+
 func (s *server) setCookie(c *gin.Context, name, value string, lifetime time.Duration) {
 	http.SetCookie(c.Writer, &http.Cookie{
 		Name:     name,
@@ -47,42 +61,4 @@ func (s *server) dropCookie(c *gin.Context, name string) {
 
 func (s *server) keepSession(c *gin.Context, session accounts.SignedIn) {
 	s.setCookie(c, sessionCookie, session.Token, time.Until(session.ExpiresAt))
-}
-
-// A notice is the id of a message that the page after a redirect shows once. It
-// travels in a cookie, so that no link can make a page claim that something was done.
-type notice string
-
-const (
-	noticeWelcome          notice = "notice.welcome"
-	noticeCreated          notice = "notice.created"
-	noticeSignedOut        notice = "notice.signed_out"
-	noticeVerificationSent notice = "notice.verification_sent"
-	noticeVerified         notice = "notice.verified"
-	noticeResetSent        notice = "notice.reset_sent"
-	noticePasswordChanged  notice = "notice.password_changed"
-	noticeEmailPending     notice = "notice.email_pending"
-	noticeProfileSaved     notice = "notice.profile_saved"
-	noticeSessionEnded     notice = "notice.session_ended"
-	noticeDeleted          notice = "notice.deleted"
-)
-
-var notices = []notice{
-	noticeWelcome, noticeCreated, noticeSignedOut, noticeVerificationSent, noticeVerified, noticeResetSent,
-	noticePasswordChanged, noticeEmailPending, noticeProfileSaved, noticeSessionEnded, noticeDeleted,
-}
-
-func (s *server) redirectWith(c *gin.Context, path string, message notice) {
-	s.setCookie(c, noticeCookie, string(message), noticeLifetime)
-	redirect(c, path)
-}
-
-// takeNotice returns the id of the waiting notice, or "".
-func (s *server) takeNotice(c *gin.Context) string {
-	id := cookieValue(c, noticeCookie)
-	s.dropCookie(c, noticeCookie)
-	if !slices.Contains(notices, notice(id)) {
-		return ""
-	}
-	return id
 }

@@ -145,9 +145,7 @@ func TestVerificationLinkIsSpentOnlyByItsForm(t *testing.T) {
 	opened.submit("/verify", nil).leadsTo("/signin").is(http.StatusOK, "is confirmed")
 	ann.get("/account").is(http.StatusOK, "Confirmed").lacks("Send it again")
 
-	opened.submit("/verify", nil).is(422, "no longer works")
-	phone.get(link).is(422, "no longer works", "Go to your account")
-	phone.get("/verify").is(422, "no longer works")
+	phone.get("/verify").is(422, "no longer works", "Go to your account")
 }
 
 func TestPasswordReset(t *testing.T) {
@@ -166,7 +164,7 @@ func TestPasswordReset(t *testing.T) {
 	refused := phone.get(s.link(t, "ann@example.com", "/reset")).is(http.StatusOK, "This is for ann").
 		submit("/reset", fields{"password": "short"}).is(422).marks("password", "at least 15")
 	refused.submit("/reset", fields{"password": otherPassword}).leadsTo("/account").is(http.StatusOK, "Your password is changed")
-	refused.submit("/reset", fields{"password": password}).is(422, "no longer works", "Get a new link")
+	refused.submit("/reset", fields{"password": password}).is(422, "already been used", "Get a new link")
 
 	laptop.get("/account").redirectsTo("/signin")
 	laptop.signIn("ann", password).is(http.StatusUnauthorized)

@@ -1,7 +1,9 @@
 package handlers
 
 import (
+	"maps"
 	"net/url"
+	"slices"
 
 	"roster/models"
 )
@@ -11,6 +13,7 @@ type form struct {
 	// idPrefix keeps ids unique on a page with several forms.
 	idPrefix string
 	values   url.Values
+	sent     bool
 	// Problems is the summary above a refused form.
 	Problems []formProblem
 }
@@ -22,20 +25,26 @@ type formProblem struct {
 
 // Form returns the form with this name. A page's only form is named "".
 func (v *view) Form(name string) *form {
-	f := &form{}
+	f := &form{values: url.Values{}}
 	if name != "" {
 		f.idPrefix = name + "-"
 	}
-	if v.Failure == nil || v.submitted != name {
-		if name == "profile" && v.Profile != nil {
-			f.values = url.Values{"display_name": {v.Profile.DisplayName}, "bio": {v.Profile.Bio}, "website": {v.Profile.Website}}
-		}
-		return f
+	if name == "profile" && v.Profile != nil {
+		f.values = profileValues(*v.Profile)
 	}
-	f.values = v.typed
-	f.Problems = f.summarize(v.Failure, v.Locale)
+	// On the account page, only passwords have the same name in two forms.
+	maps.Copy(f.values, v.typed)
+	if f.sent = v.submitted == name; f.sent && v.Failure != nil {
+		f.Problems = f.summarize(v.Failure, v.Locale)
+	}
 	return f
 }
+
+// Value returns what a field holds.
+func (f *form) Value(name string) string { return f.values.Get(name) }
+
+// Has reports whether the form has a value for a field, even an empty one.
+func (f *form) Has(name string) bool { return f.values.Has(name) }
 
 func (f *form) summarize(failure *models.Error, language *locale) []formProblem {
 	if len(failure.Fields) == 0 {
@@ -45,18 +54,29 @@ func (f *form) summarize(failure *models.Error, language *locale) []formProblem 
 	for i, refused := range failure.Fields {
 		problems[i] = formProblem{f.idPrefix + refused.Field, language.fieldMessage(refused)}
 	}
+	if failure.RetryAfter > 0 {
+		problems[0].Message += " " + language.waitMessage(failure.RetryAfter)
+	}
 	return problems
+}
+
+// Refuses reports whether the form was refused for a reason, such as "email.taken".
+func (v *view) Refuses(reason models.Reason) bool {
+	return v.Failure != nil && slices.ContainsFunc(v.Failure.Fields, func(field models.FieldError) bool { return field.Reason == reason })
 }
 
 type field struct {
 	ID, Name, Autocomplete string
 	Label, Hint            string
 	Value, Error           string
+	// Sent is set if the field came back with a value. A password is then to be typed again.
+	Sent bool
 }
 
 // Field describes one input.
 func (f *form) Field(name, autocomplete, label, hint string) field {
 	input := field{ID: f.idPrefix + name, Name: name, Autocomplete: autocomplete, Label: label, Hint: hint, Value: f.values.Get(name)}
+	input.Sent = f.sent && input.Value != ""
 	for _, problem := range f.Problems {
 		if problem.FieldID == input.ID {
 			input.Error = problem.Message

@@ -102,6 +102,8 @@ func TestNextSurvivesEveryStepOfSigningUp(t *testing.T) {
 		// As nginx sends $request_uri.
 		{"next=/docs?q=a+b%26c%3F&lang=zh-CN&next=/x;y", "/docs?q=a+b%26c%3F&lang=zh-CN&next=/x;y"},
 		{"next=/c++/50%25/a%2Fb", "/c++/50%25/a%2Fb"},
+		{"next=/wiki/What%3F", "/wiki/What%3F"},
+		{"next=/wiki/Who%3F_Me%3F?x=%3Fa%3D", "/wiki/Who%3F_Me%3F?x=%3Fa%3D"},
 	} {
 		signIn := visit(t, origin).get("/signin?"+test.query).is(http.StatusOK, "the page you asked for")
 		signIn = signIn.submit("/signin", fields{"login": "nobody", "password": password}).is(http.StatusUnauthorized)
@@ -109,7 +111,7 @@ func TestNextSurvivesEveryStepOfSigningUp(t *testing.T) {
 		signIn.element("href", signUpLink)
 		signUp := signIn.get(signUpLink)
 		signUp.element("href", "/signin?next="+url.QueryEscape(test.want))
-		signUp = signUp.get(attribute(signUp.element("hreflang", "zh-CN"), "href")).submit("/signup", nil).is(422)
+		signUp = signUp.switchTo("zh-CN", nil).submit("/signup", nil).is(422)
 		signUp.submit("/signup", details(fmt.Sprint("user", i))).redirectsTo(test.want)
 	}
 }
@@ -126,7 +128,8 @@ func TestRequestsThatNoPageCanTake(t *testing.T) {
 	stranger.post("/signup", fields{"idempotency_key": strings.Repeat("k", 256)}).is(http.StatusBadRequest)
 	stranger.with("Content-Type", "application/json").send("POST", "/signup", "{}").is(http.StatusUnsupportedMediaType)
 	stranger.with("Content-Type", "application/x-www-form-urlencoded").send("POST", "/signup", "a=%zz").is(http.StatusBadRequest)
-	stranger.with("Cookie", "roster_notice=made.up").get("/signup").is(http.StatusOK).lacks("made.up")
+	stranger.with("Cookie", "roster_notice=id=notice.made_up").get("/signup").is(http.StatusOK).lacks("banner")
+	stranger.with("Cookie", "roster_notice=id=label.bio").get("/signup").is(http.StatusOK).lacks("banner")
 }
 
 var inlineOrForeign = regexp.MustCompile(`<style|<script>| style=| on[a-z]+=|(src|href)="(https?:)?//|maxlength`)

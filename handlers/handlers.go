@@ -84,7 +84,9 @@ func (s *server) routeAPI(api *gin.RouterGroup) {
 	get(api, "/me", s.bearerAPI(s.getMe))
 	api.DELETE("/me", s.bearerAPI(s.deleteMe))
 	api.PUT("/me/password", s.bearerAPI(s.putPassword))
+	get(api, "/me/email", s.bearerAPI(s.getEmail))
 	api.PUT("/me/email", s.bearerAPI(s.putEmail))
+	api.DELETE("/me/email/pending", s.bearerAPI(s.deletePendingEmail))
 
 	api.POST("/sessions", s.api(s.createSession))
 	get(api, "/sessions", s.bearerAPI(s.listSessions))
@@ -107,36 +109,37 @@ func (s *server) routeService(service *gin.RouterGroup) {
 }
 
 func (s *server) routePages(pages *gin.RouterGroup) {
-	get(pages, "/", func(c *gin.Context) { redirect(c, home(c)) })
-	get(pages, "/.well-known/change-password", func(c *gin.Context) { redirect(c, "/account#password") })
+	get(pages, "/", s.page(s.showHome))
+	get(pages, "/.well-known/change-password", s.redirectTo("/account#password"))
 	get(pages, "/u/:name", s.page(s.showProfile))
 
-	get(pages, "/signup", s.page(s.showSignUp))
-	pages.POST("/signup", s.page(s.submitSignUp))
-	get(pages, "/signin", s.page(s.showSignIn))
-	pages.POST("/signin", s.page(s.submitSignIn))
+	get(pages, "/signup", s.page(s.unlessSignedIn(s.showSignUp)))
+	pages.POST("/signup", s.page(orLanguageSwitch(s.submitSignUp, s.showSignUp)))
+	get(pages, "/signin", s.page(s.unlessSignedIn(s.showSignIn)))
+	pages.POST("/signin", s.page(orLanguageSwitch(s.submitSignIn, s.showSignIn)))
 	get(pages, "/signout", s.cookiePage(s.showSignOut))
-	pages.POST("/signout", s.cookiePage(s.submitSignOut))
+	pages.POST("/signout", s.page(s.submitSignOut))
 
-	get(pages, "/verify", s.page(s.showVerify))
-	pages.POST("/verify", s.page(s.submitVerify))
+	get(pages, "/verify", s.linkPage(s.showVerify))
+	pages.POST("/verify", s.linkPage(s.submitVerify))
 	get(pages, "/forgot", s.page(s.showForgot))
-	pages.POST("/forgot", s.page(s.submitForgot))
-	get(pages, "/reset", s.page(s.showReset))
-	pages.POST("/reset", s.page(s.submitReset))
+	pages.POST("/forgot", s.page(orLanguageSwitch(s.submitForgot, s.showForgot)))
+	get(pages, "/reset", s.linkPage(s.showReset))
+	pages.POST("/reset", s.linkPage(s.submitReset))
 
 	get(pages, "/account", s.cookiePage(s.showAccount))
 	for name, submit := range map[string]accountForm{
 		"verification": s.submitResend,
+		"cancel-email": s.submitCancelEmail,
 		"profile":      s.submitProfile,
 		"email":        s.submitEmail,
 		"password":     s.submitPassword,
 		"sessions":     s.submitEndSession,
 		"delete":       s.submitDelete,
 	} {
-		pages.POST("/account/"+name, s.cookiePage(s.submitAccountForm(name, submit)))
+		pages.POST("/account/"+name, s.boundForm(name, s.submitAccountForm(name, submit)))
 		// A refused form leaves this address in the browser's bar.
-		get(pages, "/account/"+name, func(c *gin.Context) { redirect(c, "/account#"+name) })
+		get(pages, "/account/"+name, s.redirectTo("/account#"+name))
 	}
 }
 
@@ -145,6 +148,14 @@ func get(group *gin.RouterGroup, path string, handler gin.HandlerFunc) {
 }
 
 func (s *server) noRoute(c *gin.Context) {
+	// People end a page's address with a slash. A program should hear of its mistake.
+	address := c.Request.URL
+	path := localPath(strings.TrimRight(address.EscapedPath(), "/"))
+	if c.Request.Method == http.MethodGet && path != "" && strings.HasSuffix(address.EscapedPath(), "/") && !speaksJSON(path) {
+		pageHeaders(c)
+		s.redirectTo(withQuery(path, address.RawQuery))(c)
+		return
+	}
 	s.failAnywhere(c, &models.Error{Code: models.CodeNotFound, Detail: "There is nothing at this address."})
 }
 

@@ -25,14 +25,13 @@ type locale struct {
 }
 
 type locales struct {
-	all     []*locale
-	matcher language.Matcher
+	all []*locale
 }
 
 func loadLocales(files assets) (*locales, error) {
 	bundle := i18n.NewBundle(languages[0])
 	bundle.RegisterUnmarshalFunc("toml", toml.Unmarshal)
-	loaded := &locales{matcher: language.NewMatcher(languages)}
+	loaded := &locales{}
 	for _, tag := range languages {
 		one := &locale{Tag: tag.String(), localizer: i18n.NewLocalizer(bundle, tag.String())}
 		_, err := bundle.LoadMessageFileFS(templates.Files, "locales/"+one.Tag+".toml")
@@ -57,8 +56,21 @@ func (l *locales) accepted(r *http.Request) *locale {
 	if header == "" || len(header) > maxAcceptLanguageBytes {
 		return l.all[0]
 	}
-	_, index := language.MatchStrings(l.matcher, header)
-	return l.all[index]
+	// Only the language counts. A matcher would give English to zh-HK, for its other script.
+	wanted, _, _ := language.ParseAcceptLanguage(header)
+	for _, tag := range wanted {
+		for i, ours := range languages {
+			if baseOf(tag) == baseOf(ours) {
+				return l.all[i]
+			}
+		}
+	}
+	return l.all[0]
+}
+
+func baseOf(tag language.Tag) language.Base {
+	base, _ := tag.Base()
+	return base
 }
 
 // tagged returns the locale with exactly this tag, or nil.
@@ -76,6 +88,11 @@ func (l *locale) text(id string, values ...string) string {
 	return l.localizer.MustLocalize(&i18n.LocalizeConfig{MessageID: id, TemplateData: values})
 }
 
+func (l *locale) knows(m message) bool {
+	_, err := l.localizer.Localize(&i18n.LocalizeConfig{MessageID: string(m.ID), TemplateData: m.Names})
+	return err == nil
+}
+
 // counted returns the form of a message that suits count, which is its {{.}}.
 func (l *locale) counted(id string, count int) string {
 	return l.localizer.MustLocalize(&i18n.LocalizeConfig{MessageID: id, TemplateData: count, PluralCount: count})
@@ -88,6 +105,13 @@ func (l *locale) fieldMessage(field models.FieldError) string {
 	return l.counted("reason."+string(field.Reason), field.Limit)
 }
 
+func (l *locale) waitMessage(wait time.Duration) string {
+	if wait >= time.Minute {
+		return l.counted("problem.wait_minutes", roundUp(wait, time.Minute))
+	}
+	return l.counted("problem.wait_seconds", roundUp(wait, time.Second))
+}
+
 // failureMessage says on a page what went wrong, and what to do about it.
 func (l *locale) failureMessage(failure *models.Error) string {
 	if failure.MayHaveLanded {
@@ -95,11 +119,11 @@ func (l *locale) failureMessage(failure *models.Error) string {
 	}
 	switch failure.Code {
 	case models.CodeRateLimited:
-		if failure.RetryAfter >= time.Minute {
-			return l.counted("problem.wait_minutes", roundUp(failure.RetryAfter, time.Minute))
-		}
-		return l.counted("problem.wait_seconds", roundUp(failure.RetryAfter, time.Second))
+		return l.waitMessage(failure.RetryAfter)
 	case models.CodeInvalidCredentials:
+		if failure.RetryAfter > 0 {
+			return l.text("problem.invalid_credentials") + " " + l.waitMessage(failure.RetryAfter)
+		}
 		return l.text("problem.invalid_credentials")
 	case models.CodeAccountDisabled:
 		return l.text("problem.account_disabled")

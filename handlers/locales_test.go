@@ -98,6 +98,8 @@ func TestLanguageFollowsTheBrowser(t *testing.T) {
 		"zh":                      "zh-CN",
 		"zh-CN,zh;q=0.9,en;q=0.8": "zh-CN",
 		"zh-Hans-SG":              "zh-CN",
+		"zh-HK":                   "zh-CN",
+		"zh-TW,en;q=0.9":          "zh-CN",
 		"zh-TW,zh;q=0.9":          "zh-CN",
 		"fr,en;q=0.2,zh;q=0.5":    "zh-CN",
 	} {
@@ -120,11 +122,8 @@ func TestLanguageSwitchIsRememberedAndReachesMail(t *testing.T) {
 	t.Parallel()
 	s := startSite(t, apptest.Embedded(t))
 	ann := visit(t, s.URL).with("Accept-Language", "en")
-	switchTo := func(shown *page, tag string) *page {
-		return ann.get(attribute(shown.element("hreflang", tag), "href"))
-	}
 
-	switchTo(ann.get("/signup"), "zh-CN").is(http.StatusOK, "创建账号")
+	ann.get("/signup").switchTo("zh-CN", nil).is(http.StatusOK, "创建账号")
 	ann.get("/signin?lang=klingon").is(http.StatusOK, "忘记密码")
 	ann.post("/signup", details("ann")).leadsTo("/account").is(http.StatusOK, "账号已创建")
 	mail := s.mail.Wait(t, "ann@example.com")
@@ -133,5 +132,5 @@ func TestLanguageSwitchIsRememberedAndReachesMail(t *testing.T) {
 	}
 
 	verify := ann.get(regexp.MustCompile(`/verify\S+`).FindString(mail.Text)).is(http.StatusOK, "验证邮箱")
-	switchTo(verify, "en").submit("/verify", nil).leadsTo("/account").is(http.StatusOK, "is confirmed")
+	verify.switchTo("en", nil).submit("/verify", nil).leadsTo("/account").is(http.StatusOK, "is confirmed")
 }

@@ -21,7 +21,7 @@ func TestRedisOutageSignsNobodyOut(t *testing.T) {
 	redis.Cut()
 	start := time.Now()
 	for _, answer := range []*page{ann.get("/account"), ann.get("/signin"), ann.get("/u/ann"), ann.post("/signout", nil)} {
-		answer.is(http.StatusServiceUnavailable, "If you were signed in, you still are").hasHeader("Set-Cookie", "").hasHeader("Retry-After", "2")
+		answer.is(http.StatusServiceUnavailable, "unavailable right now").lacks("you still are").hasHeader("Set-Cookie", "").hasHeader("Retry-After", "2")
 	}
 	ann.get("/auth/check").is(http.StatusServiceUnavailable)
 	ann.signIn("ann", password).is(http.StatusServiceUnavailable, "unavailable").lacks("don’t match")

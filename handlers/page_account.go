@@ -2,6 +2,7 @@ package handlers
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -14,82 +15,103 @@ import (
 const profileWait = 3 * time.Second
 
 // accountView leaves out a part whose store is down, so that the rest still works.
-func (s *server) accountView(c *gin.Context, session accounts.SignedIn) *view {
+// submitted names the form that was sent, if any.
+func (s *server) accountView(c *gin.Context, session accounts.SignedIn, submitted string) *view {
 	ctx, account := c.Request.Context(), session.Account
-	v := &view{Path: "/account", Account: account}
+	v := &view{Path: "/account/profile", HasForm: true, Account: account, submitted: submitted}
 	limited, cancel := context.WithTimeout(ctx, profileWait)
 	defer cancel()
-	if stored, err := s.Profiles.Load(limited, []string{account.ID}); err != nil {
+	found, err := s.Profiles.Load(limited, []string{account.ID})
+	if err != nil {
 		_ = logFailure(c, err)
 	} else {
-		v.Profile = new(toPublicProfile(account, stored[account.ID]))
+		v.Profile = new(toPublicProfile(account, found[account.ID]))
 	}
-	if sessions, err := s.Accounts.Sessions(ctx, session); err != nil {
+	// The language switch can send only one form.
+	if submitted == "email" || v.Profile == nil && submitted != "profile" {
+		v.Path = "/account/email"
+	}
+	if v.Sessions, err = s.Accounts.Sessions(ctx, session); err != nil {
 		_ = logFailure(c, err)
-	} else {
-		v.Sessions = sessions
+	}
+	if v.Email, err = s.Accounts.PendingEmail(ctx, session); err != nil {
+		_ = logFailure(c, err)
 	}
 	return v
 }
 
 func (s *server) showAccount(c *gin.Context, session accounts.SignedIn) error {
-	return s.render(c, "account", s.accountView(c, session))
+	return s.render(c, "account", s.accountView(c, session, ""))
 }
 
 // An accountForm carries out one form of the account page, and says what it did.
-type accountForm func(*gin.Context, accounts.SignedIn) (notice, error)
+type accountForm func(*gin.Context, accounts.SignedIn) (message, error)
 
 func (s *server) submitAccountForm(name string, submit accountForm) signedInHandler {
 	return func(c *gin.Context, session accounts.SignedIn) error {
+		if isLanguageSwitch(c) {
+			// The page can change its language even if the mail's cannot be saved.
+			if err := s.Accounts.ChooseLanguage(c.Request.Context(), s.pageCaller(c), session); err != nil {
+				_ = logFailure(c, err)
+			}
+			return s.render(c, "account", s.accountView(c, session, name))
+		}
 		done, err := submit(c, session)
 		switch {
-		case models.CodeOf(err) == models.CodeUnauthenticated:
+		case isSignedOut(err):
 			return err
 		case err != nil:
-			v := s.accountView(c, session)
-			v.submitted = name
-			return s.refuse(c, "account", v, err)
-		case done == noticeDeleted:
+			return s.refuse(c, "account", s.accountView(c, session, name), err)
+		case done.ID == noticeDeleted:
 			s.dropCookie(c, sessionCookie)
-			s.redirectWith(c, "/signup", done)
-		default:
-			s.redirectWith(c, "/account", done)
+			return s.redirectWith(c, "/signup", done)
 		}
-		return nil
+		return s.redirectWith(c, "/account", done)
 	}
 }
 
-func (s *server) submitResend(c *gin.Context, session accounts.SignedIn) (notice, error) {
-	if session.Account.EmailVerified { // since the page was loaded
-		return noticeVerified, nil
+func (s *server) submitResend(c *gin.Context, session accounts.SignedIn) (message, error) {
+	sentTo, err := s.Accounts.ResendVerification(c.Request.Context(), s.pageCaller(c), session)
+	if sentTo == "" { // it was confirmed or cancelled after the page was loaded
+		return noticeNonePending.naming(session.Account.Email), err
 	}
-	return noticeVerificationSent, s.Accounts.ResendVerification(c.Request.Context(), s.pageCaller(c), session)
+	return noticeVerificationSent.naming(sentTo), err
 }
 
-func (s *server) submitProfile(c *gin.Context, session accounts.SignedIn) (notice, error) {
-	typed := models.Profile{DisplayName: posted(c, "display_name"), Bio: posted(c, "bio"), Website: posted(c, "website")}
-	_, err := s.Profiles.Save(c.Request.Context(), session.Account.ID, typed)
-	return noticeProfileSaved, err
+func (s *server) submitCancelEmail(c *gin.Context, session accounts.SignedIn) (message, error) {
+	email, err := s.Accounts.CancelPendingEmail(c.Request.Context(), session)
+	return noticeNonePending.naming(email), err
 }
 
-func (s *server) submitEmail(c *gin.Context, session accounts.SignedIn) (notice, error) {
+func (s *server) submitProfile(c *gin.Context, session accounts.SignedIn) (message, error) {
+	return noticeProfileSaved.naming(), s.Profiles.SaveFields(c.Request.Context(), session.Account.ID, changedProfileFields(c))
+}
+
+func (s *server) submitEmail(c *gin.Context, session accounts.SignedIn) (message, error) {
 	err := s.Accounts.ChangeEmail(c.Request.Context(), s.pageCaller(c), session, posted(c, "password"), posted(c, "email"))
-	return noticeEmailPending, err
+	return noticeEmailPending.naming(strings.TrimSpace(posted(c, "email"))), err
 }
 
-func (s *server) submitPassword(c *gin.Context, session accounts.SignedIn) (notice, error) {
-	err := s.Accounts.ChangePassword(c.Request.Context(), s.pageCaller(c), session, posted(c, "current_password"), posted(c, "new_password"))
-	return noticePasswordChanged, err
+func (s *server) submitPassword(c *gin.Context, session accounts.SignedIn) (message, error) {
+	ctx, caller, password := c.Request.Context(), s.pageCaller(c), posted(c, "new_password")
+	// If the password has changed since the form was shown, this may be a second click.
+	if mark := posted(c, "password_mark"); mark != "" && mark != accounts.PasswordMark(session.Account) {
+		_, err := s.Accounts.RepeatPassword(ctx, caller, session.Account, password)
+		if models.CodeOf(err) != models.CodeInvalidCredentials {
+			return noticePasswordChanged.naming(), err
+		}
+	}
+	return noticePasswordChanged.naming(), s.Accounts.ChangePassword(ctx, caller, session, posted(c, "current_password"), password)
 }
 
-func (s *server) submitEndSession(c *gin.Context, session accounts.SignedIn) (notice, error) {
+func (s *server) submitEndSession(c *gin.Context, session accounts.SignedIn) (message, error) {
 	err := s.Accounts.EndSession(c.Request.Context(), session, posted(c, "id"))
 	if models.CodeOf(err) == models.CodeNotFound { // it has ended, as was asked
 		err = nil
 	}
-	return noticeSessionEnded, err
+	return noticeSessionEnded.naming(), err
 }
 
-func (s *server) submitDelete(c *gin.Context, session accounts.SignedIn) (notice, error) {
-	return noticeDeleted, s.Accounts.DeleteAccount(c.Request.Context(), s.pageCaller(c), session, posted(c, "password"))
+func (s *server) submitDelete(c *gin.Context, session accounts.SignedIn) (message, error) {
+	return noticeDeleted.naming(), s.Accounts.DeleteAccount(c.Request.Context(), s.pageCaller(c), session, posted(c, "password"))
 }

@@ -5,6 +5,8 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"roster/internal/accounts"
+	"roster/internal/stored"
 	"roster/models"
 )
 
@@ -14,44 +16,87 @@ func linkToken(c *gin.Context) string {
 	return cmp.Or(posted(c, "token"), c.Query("token"))
 }
 
+// linkPage says why a link no longer works.
+func (s *server) linkPage(handle handler) gin.HandlerFunc {
+	return s.page(func(c *gin.Context) error {
+		failure := handle(c)
+		if !isDeadLink(failure) {
+			return failure
+		}
+		ended, err := s.Accounts.EndedLink(c.Request.Context(), linkToken(c))
+		if err != nil {
+			return err
+		}
+		v := errorView(c, failure)
+		v.LinkEnd = ended.End
+		return s.render(c, "error", v)
+	})
+}
+
+func isDeadLink(err error) bool { return models.CodeOf(err) == models.CodeInvalidToken }
+
 func (s *server) showVerify(c *gin.Context) error {
 	token := linkToken(c)
-	email, err := s.Accounts.PeekVerification(c.Request.Context(), token)
+	link, err := s.Accounts.PeekVerification(c.Request.Context(), token)
 	if err != nil {
-		return err
+		return s.unlessVerified(c, err)
 	}
-	return s.render(c, "verify", &view{Path: "/verify", Token: token, Email: email})
+	return s.render(c, "verify", &view{Path: "/verify", Token: token, Email: link.Email, Account: models.Account{Username: link.Username}})
 }
 
 func (s *server) submitVerify(c *gin.Context) error {
-	if err := s.Accounts.ConfirmEmail(c.Request.Context(), s.pageCaller(c), linkToken(c)); err != nil {
+	done, err := s.Accounts.ConfirmEmail(c.Request.Context(), s.pageCaller(c), linkToken(c))
+	if err != nil {
+		return s.unlessVerified(c, err)
+	}
+	return s.tellVerified(c, noticeVerified, done)
+}
+
+// unlessVerified returns err, unless it is that of a link whose work has been done.
+func (s *server) unlessVerified(c *gin.Context, err error) error {
+	if !isDeadLink(err) {
 		return err
 	}
-	// The link may have been opened on a device that is not signed in.
+	done, err := s.Accounts.EarlierVerification(c.Request.Context(), linkToken(c))
+	if err != nil {
+		return err
+	}
+	return s.tellVerified(c, noticeAlreadyVerified, done)
+}
+
+// tellVerified names the account too. This browser may be signed in as another, or not at all.
+func (s *server) tellVerified(c *gin.Context, id notice, done accounts.Verification) error {
 	destination := "/account"
-	if cookieValue(c, sessionCookie) == "" {
+	if _, err := s.cookieSession(c); isSignedOut(err) {
 		destination = "/signin"
 	}
-	s.redirectWith(c, destination, noticeVerified)
-	return nil
+	return s.redirectWith(c, destination, id.naming(done.Email, done.Username))
+}
+
+func forgotView(c *gin.Context) *view {
+	return &view{Path: "/forgot", HasForm: true, Next: nextPath(c)}
 }
 
 func (s *server) showForgot(c *gin.Context) error {
-	return s.render(c, "forgot", &view{Path: "/forgot"})
+	return s.render(c, "forgot", forgotView(c))
 }
 
 func (s *server) submitForgot(c *gin.Context) error {
-	if err := s.Accounts.RequestReset(c.Request.Context(), s.pageCaller(c), posted(c, "email")); err != nil {
-		return s.refuse(c, "forgot", &view{Path: "/forgot"}, err)
+	v := forgotView(c)
+	// It is stored with the link, so one that no proxy would take is left out.
+	if len(v.Next) > maxLinkBytes {
+		v.Next = ""
 	}
-	s.redirectWith(c, "/forgot", noticeResetSent)
-	return nil
+	if err := s.Accounts.RequestReset(c.Request.Context(), s.pageCaller(c), posted(c, "email"), v.Next); err != nil {
+		return s.refuse(c, "forgot", v, err)
+	}
+	return s.redirectWith(c, withNext("/forgot", v.Next), noticeResetSent.naming())
 }
 
 func (s *server) resetView(c *gin.Context) (*view, error) {
 	token := linkToken(c)
-	account, err := s.Accounts.PeekReset(c.Request.Context(), token)
-	return &view{Path: "/reset", Token: token, Account: account}, err
+	reset, err := s.Accounts.PeekReset(c.Request.Context(), token)
+	return &view{Path: "/reset", Token: token, Account: reset.Account, Next: reset.Next, Email: reset.Former.Email}, err
 }
 
 func (s *server) showReset(c *gin.Context) error {
@@ -63,21 +108,23 @@ func (s *server) showReset(c *gin.Context) error {
 }
 
 func (s *server) submitReset(c *gin.Context) error {
-	v, err := s.resetView(c)
+	ctx, caller, token, password := c.Request.Context(), s.pageCaller(c), linkToken(c), posted(c, "password")
+	proof, err := s.Accounts.ConfirmReset(ctx, caller, token, password)
+	if isDeadLink(err) { // perhaps by the first of two clicks
+		proof, err = s.Accounts.RepeatReset(ctx, caller, token, password)
+	}
 	if err != nil {
-		return err
-	}
-	caller := s.pageCaller(c)
-	proof, err := s.Accounts.ConfirmReset(c.Request.Context(), caller, v.Token, posted(c, "password"))
-	switch {
-	case models.CodeOf(err) == models.CodeInvalidToken:
-		return err
-	case err != nil:
+		v, linkErr := s.resetView(c)
+		if linkErr != nil {
+			return err
+		}
 		return s.refuse(c, "reset", v, err)
-	case s.startSession(c, caller, proof):
-		s.redirectWith(c, "/account", noticePasswordChanged)
-	default:
-		s.redirectWith(c, "/signin", noticePasswordChanged)
 	}
-	return nil
+	done := noticePasswordChanged.naming()
+	if account := proof.Account(); stored.IsNoEmail(account.Email) {
+		done = warningAddressTaken.naming()
+	} else if posted(c, "takes_back") != "" {
+		done = noticeTakenBack.naming(account.Email)
+	}
+	return s.enter(c, proof, done, done)
 }

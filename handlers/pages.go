@@ -2,12 +2,10 @@ package handlers
 
 import (
 	"bytes"
-	"cmp"
 	"net/http"
 
 	"github.com/gin-gonic/gin"
 
-	"roster/internal/accounts"
 	"roster/models"
 )
 
@@ -25,6 +23,7 @@ func pageHeaders(c *gin.Context) {
 // guardPage refuses a form from another origin, and reads any other.
 func (s *server) guardPage(c *gin.Context) {
 	pageHeaders(c)
+	s.keepLanguage(c)
 	if c.Request.Method != http.MethodPost {
 		return
 	}
@@ -50,18 +49,19 @@ func (s *server) page(handle handler) gin.HandlerFunc {
 
 // cookiePage sends a stranger to sign in. An outage gets the error page and
 // leaves the cookie alone.
-func (s *server) cookiePage(handle signedInHandler) gin.HandlerFunc {
+func (s *server) cookiePage(show signedInHandler) gin.HandlerFunc {
 	return s.page(func(c *gin.Context) error {
-		session, err := s.authenticate(c, cookieValue(c, sessionCookie))
-		if err == nil {
-			err = handle(c, session)
-		}
-		if models.CodeOf(err) != models.CodeUnauthenticated {
+		session, err := s.cookieSession(c)
+		switch {
+		case err == nil:
+			return show(c, session)
+		case !isSignedOut(err):
 			return err
+		case sessionTokens(c) == nil:
+			return s.redirect(c, "/signin")
 		}
 		s.dropCookie(c, sessionCookie)
-		redirect(c, "/signin")
-		return nil
+		return s.redirectWith(c, "/signin", warningSignedOut.naming())
 	})
 }
 
@@ -70,28 +70,15 @@ func posted(c *gin.Context, field string) string {
 	return c.Request.PostForm.Get(field)
 }
 
-// pageLocale prefers the language switch, then its cookie, then Accept-Language.
-func (s *server) pageLocale(c *gin.Context) *locale {
-	return cmp.Or(s.switchedLocale(c), s.locales.tagged(cookieValue(c, languageCookie)), s.locales.accepted(c.Request))
-}
-
-func (s *server) switchedLocale(c *gin.Context) *locale {
-	return s.locales.tagged(pageQuery(c.Request.URL).Get("lang"))
-}
-
-func (s *server) pageCaller(c *gin.Context) accounts.Caller {
-	return s.callerIn(s.pageLocale(c), c.Request)
-}
-
 // render writes a page, with the status that noteFailure set or else 200.
 func (s *server) render(c *gin.Context, name string, v *view) error {
 	v.Locale, v.locales = s.pageLocale(c), s.locales
 	v.PasswordMinLength = s.Accounts.PasswordMinLength()
-	if v.Failure == nil {
-		v.Notice = s.takeNotice(c)
+	if v.Failure == nil && v.Notice.ID == "" {
+		v.Notice = s.takeMessage(c, v.Locale)
 	}
-	if s.switchedLocale(c) != nil {
-		s.setCookie(c, languageCookie, v.Locale.Tag, languageLifetime)
+	if v.typed == nil {
+		v.typed = c.Request.PostForm
 	}
 	var html bytes.Buffer
 	if err := v.Locale.pages[name].Execute(&html, v); err != nil {
@@ -104,32 +91,50 @@ func (s *server) render(c *gin.Context, name string, v *view) error {
 
 // refuse shows a form again, with what was typed and what to mend.
 func (s *server) refuse(c *gin.Context, name string, v *view, err error) error {
-	v.Failure, v.typed = noteFailure(c, err), c.Request.PostForm
+	v.Failure = noteFailure(c, err)
 	return s.render(c, name, v)
+}
+
+func errorView(c *gin.Context, err error) *view {
+	v := &view{Failure: noteFailure(c, err), Route: c.FullPath(), RequestID: c.Writer.Header().Get(requestIDHeader)}
+	v.Next = nextPath(c)
+	if c.Request.Method == http.MethodGet {
+		v.Path, v.Token = localPath(c.Request.URL.EscapedPath()), linkToken(c)
+	}
+	return v
 }
 
 func (s *server) failPage(c *gin.Context, err error) {
 	pageHeaders(c)
-	v := &view{Failure: noteFailure(c, err), Route: c.FullPath(), RequestID: c.Writer.Header().Get(requestIDHeader)}
-	if c.Request.Method == http.MethodGet {
-		v.Path = localPath(c.Request.URL.EscapedPath())
-		v.Next, v.Token = nextPath(c), linkToken(c)
-	}
-	if err := s.render(c, "error", v); err != nil {
+	if err := s.render(c, "error", errorView(c, err)); err != nil {
 		s.failAPI(c, err)
 	}
 }
 
-func redirect(c *gin.Context, path string) {
+// maxLocationBytes leaves room for the other headers in the 4 KiB that nginx reads by default.
+const maxLocationBytes = 2000
+
+// redirect sends the browser on. An address that is too long for a header goes in a page.
+func (s *server) redirect(c *gin.Context, path string) error {
+	if len(path) > maxLocationBytes {
+		c.Status(http.StatusOK)
+		return s.render(c, "onward", &view{Next: path})
+	}
 	// http.Redirect would clean the path, which must stay as localPath checked it.
 	c.Header("Location", path)
 	c.Status(http.StatusSeeOther)
+	return nil
 }
 
-// home is the page to start from. The account page checks the cookie.
-func home(c *gin.Context) string {
-	if cookieValue(c, sessionCookie) != "" {
-		return "/account"
+func (s *server) redirectTo(path string) gin.HandlerFunc {
+	return s.page(func(c *gin.Context) error { return s.redirect(c, path) })
+}
+
+// showHome leaves it to the account page to check the cookie.
+func (s *server) showHome(c *gin.Context) error {
+	path := "/signup"
+	if sessionTokens(c) != nil {
+		path = "/account"
 	}
-	return "/signup"
+	return s.redirect(c, withQuery(path, c.Request.URL.RawQuery))
 }

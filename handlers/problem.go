@@ -16,6 +16,8 @@ const (
 	codeInternal models.Code = "internal"
 	// codeAbandoned keeps a client that hung up from counting as an outage.
 	codeAbandoned models.Code = "abandoned"
+	// codeOtherAccount is for a form that was shown to another account than the session's.
+	codeOtherAccount models.Code = "other_account"
 )
 
 var statuses = map[models.Code]int{
@@ -28,6 +30,7 @@ var statuses = map[models.Code]int{
 	models.CodeMethodNotAllowed:     http.StatusMethodNotAllowed,
 	models.CodeUsernameTaken:        http.StatusConflict,
 	models.CodeEmailTaken:           http.StatusConflict,
+	codeOtherAccount:                http.StatusConflict,
 	models.CodeTooLarge:             http.StatusRequestEntityTooLarge,
 	models.CodeUnsupportedMediaType: http.StatusUnsupportedMediaType,
 	models.CodeInvalid:              http.StatusUnprocessableEntity,
@@ -64,10 +67,10 @@ func noteFailure(c *gin.Context, err error) *models.Error {
 	failure := logFailure(c, err)
 	status := statuses[failure.Code]
 	c.Status(status)
-	switch status {
-	case http.StatusUnauthorized:
+	if status == http.StatusUnauthorized {
 		c.Header("WWW-Authenticate", `Bearer realm="roster"`)
-	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
+	}
+	if failure.RetryAfter > 0 || status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable {
 		c.Header("Retry-After", strconv.Itoa(roundUp(failure.RetryAfter, time.Second)))
 	}
 	return failure

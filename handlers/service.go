@@ -1,13 +1,14 @@
 package handlers
 
 import (
-	"cmp"
 	_ "embed"
 	"net/http"
 	"net/url"
 	"strconv"
 
 	"github.com/gin-gonic/gin"
+
+	"roster/internal/stored"
 )
 
 // The routes for proxies, probes and tools.
@@ -21,7 +22,12 @@ const (
 // authCheck tells a proxy who is signed in. It changes nothing, so it takes the
 // cookie with any method and from any origin.
 func (s *server) authCheck(c *gin.Context) error {
-	session, err := s.authenticate(c, cmp.Or(bearerToken(c.Request), cookieValue(c, sessionCookie)))
+	tokens := sessionTokens(c)
+	// The guarded app may have bearer tokens of its own.
+	if bearer := bearerToken(c.Request); stored.HasTokenForm(bearer) {
+		tokens = []string{bearer}
+	}
+	session, err := s.authenticate(c, tokens...)
 	if err != nil {
 		return err
 	}

@@ -41,6 +41,9 @@ type site struct {
 func startSite(t *testing.T, config app.Config) site {
 	mailbox := testenv.SMTP(t)
 	config.SMTP, config.MailFrom = mailbox.URL(), "roster@example.com"
+	if *release1 {
+		return site{startRelease1(t, config), mailbox}
+	}
 	return site{apptest.Start(t, config), mailbox}
 }
 
@@ -54,6 +57,24 @@ func (s site) link(t *testing.T, address, path string) string {
 			return link
 		}
 	}
+}
+
+// subject waits for the next mail to an address that has this subject, and returns its text.
+func (s site) subject(t *testing.T, address, subject string) string {
+	t.Helper()
+	for {
+		if mail := s.mail.Wait(t, address); mail.Subject == subject {
+			return mail.Text
+		}
+	}
+}
+
+// confirmed signs a new visitor up, and confirms the address.
+func (s site) confirmed(t *testing.T, name string) *visitor {
+	t.Helper()
+	v := visit(t, s.URL).signUp(name)
+	v.get(s.link(t, name+"@example.com", "/verify")).submit("/verify", nil).leadsTo("/account")
+	return v
 }
 
 // A visitor keeps cookies and follows no redirect.
@@ -224,7 +245,7 @@ func (p *page) form(action string) fields {
 	p.t.Helper()
 	values := fields{}
 	for node := range p.element("action", action).Descendants() {
-		if name := attribute(node, "name"); name != "" {
+		if name := attribute(node, "name"); name != "" && node.Data != "button" {
 			values[name] = attribute(node, "value") + textOf(node)
 		}
 	}
@@ -241,6 +262,29 @@ func (p *page) submit(action string, typed fields) *page {
 	}
 	maps.Copy(values, typed)
 	return p.post(action, values)
+}
+
+// holds checks some of a form's values.
+func (p *page) holds(action string, want fields) *page {
+	p.t.Helper()
+	for name, value := range want {
+		if got := p.form(action)[name]; got != value {
+			p.t.Errorf("%s: %s holds %q, want %q", p.request, name, got, value)
+		}
+	}
+	return p
+}
+
+// switchTo presses the language switch, which on a page with a form sends that form.
+func (p *page) switchTo(tag string, typed fields) *page {
+	p.t.Helper()
+	if link := p.find("hreflang", tag); link != nil {
+		return p.get(attribute(link, "href"))
+	}
+	values := p.form(attribute(p.element("id", "typed"), "action"))
+	maps.Copy(values, typed)
+	values["switch_language"] = tag
+	return p.post(attribute(p.element("name", "switch_language"), "formaction"), values)
 }
 
 // marks checks that a message stands beside a field, and in a summary that links to it.

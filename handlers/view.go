@@ -7,6 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"roster/internal/accounts"
+	"roster/internal/input"
+	"roster/internal/stored"
 	"roster/models"
 	"roster/templates"
 )
@@ -15,64 +18,54 @@ import (
 type view struct {
 	// Path is where the language switch leads. A page that cannot be fetched again has none.
 	Path string
+	// HasForm is set if the switch posts the form with the id "typed" to Path.
+	HasForm bool
 	// Next, Token and IdempotencyKey travel in hidden fields.
 	Next, Token, IdempotencyKey string
 
 	Account models.Account
-	// Email is the address that a link confirms.
+	// Email is the address that a link confirms or restores, or the account's pending one.
 	Email string
 	// Profile and Sessions are nil when their store cannot answer.
 	Profile  *publicProfile
 	Sessions []models.Session
 
+	// Draft is what the sign-in page keeps of a form that could not be carried out.
+	Draft *draft
+
+	Notice  message
 	Failure *models.Error
+	// LinkEnd says why a link no longer works, if that is known.
+	LinkEnd stored.LinkEnd
 	// Route and RequestID are those of the request that the error page answers.
 	Route, RequestID string
-	// submitted names the refused form, on a page that has several.
+	// submitted names the form that was sent, on a page that has several.
 	submitted string
 	typed     url.Values
 
 	// render sets the rest.
 	Locale            *locale
-	Notice            string
 	PasswordMinLength int
 	locales           *locales
-}
-
-type languageLink struct{ Tag, Name, URL string }
-
-// OtherLanguages links to this page in each other language.
-func (v *view) OtherLanguages() []languageLink {
-	var links []languageLink
-	for _, other := range v.locales.all {
-		if other == v.Locale || v.Path == "" {
-			continue
-		}
-		query := url.Values{"lang": {other.Tag}}
-		if v.Next != "" {
-			query.Set("next", v.Next)
-		}
-		if v.Token != "" {
-			query.Set("token", v.Token)
-		}
-		links = append(links, languageLink{other.Tag, other.Name, v.Path + "?" + query.Encode()})
-	}
-	return links
 }
 
 // parsePages returns each page inside the layout, by its file's base name.
 func parsePages(language *locale, files assets) (map[string]*template.Template, error) {
 	layout, err := template.New("layout.html").Funcs(template.FuncMap{
-		"t":           language.text,
-		"counted":     language.counted,
-		"explain":     language.failureMessage,
-		"device":      language.describeDevice,
-		"asset":       files.url,
-		"withNext":    withNext,
-		"profilePath": profilePath,
-		"initial":     initial,
-		"shortURL":    shortURL,
-		"utc":         time.Time.UTC,
+		"t":            language.text,
+		"counted":      language.counted,
+		"tell":         language.tell,
+		"explain":      language.failureMessage,
+		"passwordMark": accounts.PasswordMark,
+		"isNoEmail":    stored.IsNoEmail,
+		"isBlank":      input.IsBlank,
+		"device":       language.describeDevice,
+		"asset":        files.url,
+		"withNext":     withNext,
+		"profilePath":  profilePath,
+		"initial":      initial,
+		"shortURL":     shortURL,
+		"utc":          time.Time.UTC,
 	}).ParseFS(templates.Files, "*.html")
 	if err != nil {
 		return nil, err
@@ -100,6 +93,11 @@ func initial(username string) string {
 	return strings.ToUpper(string([]rune(username)[:1]))
 }
 
+// shortURL leaves out a user name, which an imported address may have, and which could pose as the host.
 func shortURL(website string) string {
+	if address, err := url.Parse(website); err == nil && address.User != nil {
+		address.User = nil
+		website = address.String()
+	}
 	return strings.TrimSuffix(strings.TrimPrefix(website, "https://"), "/")
 }

@@ -36,7 +36,8 @@ type Error struct {
 	// Detail is an English sentence that is fit to show.
 	Detail string
 	Fields []FieldError
-	// RetryAfter is set for CodeRateLimited, CodeBusy and CodeUnavailable.
+	// RetryAfter is set for CodeRateLimited, CodeBusy and CodeUnavailable, and
+	// for a wrong password that starts a delay.
 	RetryAfter time.Duration
 	// MayHaveLanded marks a write whose outcome is unknown.
 	MayHaveLanded bool

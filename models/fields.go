@@ -65,7 +65,16 @@ var messages = map[Reason]string{
 	"bio.too_long":                    "Use at most {limit} characters for the bio.",
 	"bio.invalid_characters":          "Remove the control characters from the bio.",
 	"website.too_long":                "Use at most {limit} characters for the website.",
-	"website.invalid_format":          "Enter a web address that starts with https:// or http://.",
+	"website.invalid_format":          "Enter a web address like https://example.com.",
+
+	// A subject with a suffix gives a field a second message under the same code.
+	"username_accents.invalid_characters":     "Put fewer accents on each letter of the username.",
+	"email_letter.invalid_format":             "The email address has a capital that only looks like a plain letter, such as İ for I. Type the address in lower case.",
+	"display_name_blank.invalid_characters":   "The display name has nothing that can be seen. Type a name, or clear the field.",
+	"display_name_accents.invalid_characters": "Put fewer accents on each letter of the display name.",
+	"bio_accents.invalid_characters":          "Put fewer accents on each letter of the bio.",
+	"website_space.invalid_format":            "The web address has a space or an invisible character. Remove it, or write a space as %20.",
+	"website_user.invalid_format":             "The web address has an @ before the site’s name, which hides where it leads. Start with the site’s name, as in https://example.com.",
 }
 
 // Reasons lists every reason, so that translations can be checked.

@@ -26,12 +26,20 @@ func ParseProfile(typed Profile) (Profile, error) {
 	err := Invalid(
 		check("display_name", profile.DisplayName, "max=80,line"),
 		check("bio", profile.Bio, "max=1000,paragraphs"),
-		check("website", profile.Website, "omitempty,max=2000,unbroken,http_url,has_host"),
+		checkWebsite(profile.Website),
 	)
 	if err != nil {
 		return Profile{}, err
 	}
 	return profile, nil
+}
+
+func checkWebsite(website string) *FieldError {
+	refusal := check("website", website, "omitempty,max=2000,unbroken,http_url,has_host")
+	if refusal != nil && refusal.Limit == 0 && !isUnbroken(website) {
+		refusal.Reason = "website_space.invalid_format"
+	}
+	return refusal
 }
 
 // hasHost refuses "https://:443", which http_url lets through.

@@ -48,10 +48,12 @@ func TestRefusedProfiles(t *testing.T) {
 		"bio.invalid_characters":          {{Bio: "a\x00b"}, {Bio: "a\xffb"}},
 		"website.too_long":                {{Website: "https://example.com/" + strings.Repeat("a", 2000)}},
 		"website.invalid_format": {
-			{Website: "javascript:alert(1)"}, {Website: "JavaScript://example.com/%0aalert(1)"}, {Website: "java\tscript:alert(1)"},
+			{Website: "javascript:alert(1)"}, {Website: "JavaScript://example.com/%0aalert(1)"},
 			{Website: "data:text/html,hello"}, {Website: "ftp://example.com"}, {Website: "//example.com"}, {Website: "example.com"},
-			{Website: "https://"}, {Website: "https://:443"}, {Website: "https:example.com"}, {Website: "https://example.com/a b"},
-			{Website: "https://example.com/\u202egnp.exe"},
+			{Website: "https://"}, {Website: "https://:443"}, {Website: "https:example.com"},
+		},
+		"website_space.invalid_format": {
+			{Website: "java\tscript:alert(1)"}, {Website: "https://example.com/a b"}, {Website: "https://example.com/\u202egnp.exe"},
 		},
 	} {
 		for _, profile := range profiles {

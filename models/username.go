@@ -30,6 +30,8 @@ const (
 // hasOneDirection applies so that it can have a message of its own.
 var caseMapped = precis.NewIdentifier(precis.FoldWidth, precis.LowerCase(), precis.Norm(norm.NFC))
 
+var joiners = strings.NewReplacer("\u200c", "", "\u200d", "")
+
 // ParseUsername applies the typing rules. It accepts reserved names, which bind
 // only sign-up: see [Reserved].
 func ParseUsername(typed string) (Name, *FieldError) {
@@ -37,10 +39,18 @@ func ParseUsername(typed string) (Name, *FieldError) {
 	if len(typed) > maxUsernameBytes {
 		return Name{}, refuse("username", "too_long", maxUsernameLength)
 	}
-	if err := check("username", typed, "required,visible"); err != nil {
+	// A joiner changes only how letters are drawn, so it does not make another name.
+	bare := joiners.Replace(typed)
+	if bare != typed {
+		// RFC 8265 allows one only where the script needs it, as Persian and Sinhala do.
+		if _, err := caseMapped.String(typed); err != nil {
+			return Name{}, refuse("username", "invisible_characters", 0)
+		}
+	}
+	if err := check("username", bare, "required,visible"); err != nil {
 		return Name{}, err
 	}
-	key, err := caseMapped.String(typed)
+	key, err := caseMapped.String(bare)
 	if err != nil {
 		return Name{}, refuse("username", "invalid_characters", 0)
 	}
@@ -67,7 +77,7 @@ func hasNameAlphabet(name string) bool {
 	markFits := false
 	for _, r := range name {
 		switch {
-		case unicode.IsLetter(r) || unicode.IsDigit(r):
+		case unicode.IsLetter(r) || unicode.IsDigit(r) || r == '〇': // Unicode lists the Chinese zero as neither
 			markFits = true
 		case isNamePunctuation(r):
 			markFits = false

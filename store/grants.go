@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -47,9 +48,13 @@ type Grant struct {
 	Purpose string `json:"purpose,omitempty"`
 	// EmailKey is the account's address when the link was made.
 	EmailKey string `json:"email,omitempty"`
-	// NewEmail is the address that a link confirms. Such a link ends earlier
-	// ones, which may have gone to a mistyped address.
+	// NewEmail is the address that a link confirms. Such a link ends those to
+	// another address, which may be mistyped.
 	NewEmail string `json:"new_email,omitempty"`
+	// Language is that of the link's mail.
+	Language string `json:"language,omitempty"`
+	// Next is the path to go to once a link is used.
+	Next string `json:"next,omitempty"`
 }
 
 func (g Grant) holdsFor(account *models.Account) bool {
@@ -87,27 +92,36 @@ func (s *Store) Grant(ctx context.Context, kind GrantKind, name, id string) (Gra
 
 // Grants lists the grants that hold for an account, in no order.
 func (s *Store) Grants(ctx context.Context, kind GrantKind, account models.Account) ([]Grant, error) {
-	reply, err := s.run(ctx, grantListScript, grantKeys(kind, account.UsernameKey))
+	grants, err := s.allGrants(ctx, kind, account.UsernameKey)
+	return slices.DeleteFunc(grants, func(grant Grant) bool { return !grant.holdsFor(&account) || strings.Contains(grant.ID, ":") }), err
+}
+
+// allGrants includes reservations and ended links, whose ids have a prefix and a colon.
+func (s *Store) allGrants(ctx context.Context, kind GrantKind, name string) ([]Grant, error) {
+	reply, err := s.run(ctx, grantListScript, grantKeys(kind, name))
 	if err != nil {
 		return nil, err
 	}
 	var grants []Grant
-	for i := 0; i < len(reply); i += 2 {
-		grant, err := decodeGrant(reply[i], reply[i+1])
+	for pair := range slices.Chunk(reply, 2) {
+		grant, err := decodeGrant(pair[0], pair[1])
 		if err != nil {
 			return nil, err
 		}
-		if grant.holdsFor(&account) && !strings.HasPrefix(grant.ID, reservationPrefix) {
-			grants = append(grants, grant)
-		}
+		grants = append(grants, grant)
 	}
 	return grants, nil
 }
 
 // RemoveGrant ends a grant, if it exists.
 func (s *Store) RemoveGrant(ctx context.Context, kind GrantKind, name, id string) error {
+	return s.endGrants(ctx, grantRemoveScript, grantKeys(kind, name), id)
+}
+
+// endGrants runs a script whose work a promotion must not undo.
+func (s *Store) endGrants(ctx context.Context, script script, keys []string, args ...any) error {
 	remove := func() error {
-		_, err := s.write(ctx, grantRemoveScript, grantKeys(kind, name), id)
+		_, err := s.write(ctx, script, keys, args...)
 		return err
 	}
 	if !s.awaitReplica {

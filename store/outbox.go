@@ -47,7 +47,7 @@ func queued(mail stored.Mail) queuedMail {
 
 func linkOf(mail stored.Mail, from time.Time, life time.Duration) Grant {
 	return Grant{
-		AccountID: mail.AccountID, Stamp: mail.Stamp, EmailKey: mail.EmailKey, Purpose: mail.Kind, NewEmail: mail.NewEmail,
+		AccountID: mail.AccountID, Stamp: mail.Stamp, EmailKey: mail.EmailKey, Purpose: mail.Kind, NewEmail: mail.NewEmail, Language: mail.Language, Next: mail.Next,
 		Created: from.Unix(), Expires: from.Add(life).Unix(),
 	}
 }
@@ -91,6 +91,12 @@ func (o outbox) NewToken(ctx context.Context, mail stored.Mail, life time.Durati
 		return "", err
 	}
 	return token, nil
+}
+
+func (o outbox) NewUndoToken(ctx context.Context, mail stored.Mail, life time.Duration) (string, error) {
+	token, link := stored.NewToken(mail.Owner), stored.UndoLink{AccountID: mail.AccountID, FormerEmailID: mail.ID}
+	_, err := o.store.run(ctx, addUndoScript, []string{stored.StateKey, undoKey(token)}, stored.Encode(link), int(life/time.Second))
+	return token, err
 }
 
 func (o outbox) Postpone(ctx context.Context, mail stored.Mail, by time.Duration, unsentToken string) error {

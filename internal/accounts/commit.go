@@ -35,6 +35,7 @@ func (s *Service) commit(ctx context.Context, caller Caller, name string, plan f
 			return models.Account{}, err
 		}
 		commit.Event.Actor, commit.Event.Address = cmp.Or(caller.actor, stored.ByUser), caller.address()
+		commit.Mail = caller.deliverable(cmp.Or(commit.Before, &commit.After).Details, commit.Mail...)
 		position, err = s.store.Commit(ctx, lock, commit)
 		commit.After.Version = position.Version
 		if commit.Mail != nil {

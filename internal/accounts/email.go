@@ -4,25 +4,57 @@ import (
 	"cmp"
 	"context"
 
+	"roster/internal/input"
 	"roster/internal/mail"
 	"roster/internal/stored"
 	"roster/models"
 )
 
-// ResendVerification mails a new link, unless the address is already verified.
-func (s *Service) ResendVerification(ctx context.Context, caller Caller, me SignedIn) error {
-	if me.Account.EmailVerified {
-		return nil
-	}
-	if err := s.limitMail(ctx, caller, me.Account.ID); err != nil {
-		return err
-	}
-	return s.queue(ctx, new(mail.New(mail.Verify, me.Account, caller.Language)))
+// PendingEmail returns the address that the account has asked for, or "".
+func (s *Service) PendingEmail(ctx context.Context, me SignedIn) (string, error) {
+	return s.links.PendingEmail(ctx, me.Account)
 }
 
-// ChangeEmail mails a link to the new address. Nothing changes until it is used.
+// CancelPendingEmail ends the links to that address. It returns the account's email
+// as it is afterwards, since one of them may have just been used.
+func (s *Service) CancelPendingEmail(ctx context.Context, me SignedIn) (string, error) {
+	if err := s.links.CancelPendingEmail(ctx, me.Account); err != nil {
+		return "", err
+	}
+	me, err := s.Authenticate(ctx, me.Token)
+	return me.Account.Email, err
+}
+
+// ResendVerification mails a new link to the pending address, or else to an unverified
+// one. It returns that address, or "" if there is nothing to confirm.
+func (s *Service) ResendVerification(ctx context.Context, caller Caller, me SignedIn) (string, error) {
+	account := me.Account
+	pending, err := s.PendingEmail(ctx, me)
+	if err != nil || pending == "" && (account.EmailVerified || stored.IsNoEmail(account.Email)) {
+		return "", err
+	}
+	// Counted apart from changes, so that resending cannot block the correction of a typo.
+	subjects, link := []string{"resend " + account.ID}, mail.New(mail.Verify, account, caller.Language)
+	if email, refusal := models.ParseEmail(pending); refusal == nil {
+		subjects, link = append(subjects, "confirm "+email.Key), confirmation(account, email, caller)
+		link.Resend = true
+	}
+	if err := s.limitMail(ctx, caller, subjects...); err != nil {
+		return "", err
+	}
+	return cmp.Or(pending, account.Email), s.queue(ctx, caller, account.UsernameKey, link)
+}
+
+func confirmation(account models.Account, email models.Name, caller Caller) stored.Mail {
+	link := mail.New(mail.ConfirmNewEmail, account, caller.Language)
+	link.To, link.NewEmail = mail.Recipient(email), email.Typed
+	return link
+}
+
+// ChangeEmail mails a link to the new address, and tells a confirmed old one.
+// Nothing changes until the link is used.
 func (s *Service) ChangeEmail(ctx context.Context, caller Caller, me SignedIn, typedPassword, typedEmail string) error {
-	email, refusal := models.ParseEmail(typedEmail)
+	email, refusal := input.Email(typedEmail)
 	if refusal == nil && email.Key == me.Account.EmailKey {
 		refusal = &models.FieldError{Field: "email", Reason: models.EmailUnchanged}
 	}
@@ -40,25 +72,50 @@ func (s *Service) ChangeEmail(ctx context.Context, caller Caller, me SignedIn, t
 	if owners[0] != "" {
 		return models.EmailConflict()
 	}
-	confirmation := mail.New(mail.ConfirmNewEmail, me.Account, caller.Language)
-	confirmation.To, confirmation.NewEmail = email.Typed, email.Typed
-	return s.queue(ctx, &confirmation)
+	// The notice goes first, so that no failure leaves a link of which the owner was not told.
+	var mails []stored.Mail
+	if me.Account.EmailVerified {
+		notice := mail.New(mail.EmailChangeAsked, me.Account, caller.Language)
+		notice.NewEmail = email.Typed
+		mails = append(mails, notice)
+	}
+	return s.queue(ctx, caller, me.Account.UsernameKey, append(mails, confirmation(me.Account, email, caller))...)
 }
 
-// PeekVerification returns the address that a link would confirm, without spending it.
-func (s *Service) PeekVerification(ctx context.Context, token string) (string, error) {
+// Verification is an address, and the account that a link confirms it for.
+type Verification struct{ Email, Username string }
+
+// PeekVerification returns what a link would confirm, without spending it.
+func (s *Service) PeekVerification(ctx context.Context, token string) (Verification, error) {
 	link, p, err := s.openLink(ctx, token, mail.Verify, mail.ConfirmNewEmail)
-	return cmp.Or(link.NewEmail, p.account.Email), err
+	return Verification{cmp.Or(link.NewEmail, p.account.Email), p.account.Username}, err
+}
+
+// EarlierVerification is for a link that no longer works. If the address that it was
+// mailed to is confirmed by now, it returns that. Otherwise it fails with CodeInvalidToken.
+func (s *Service) EarlierVerification(ctx context.Context, token string) (Verification, error) {
+	ended, err := s.EndedLink(ctx, token)
+	if err != nil {
+		return Verification{}, err
+	}
+	email, _ := models.ParseEmail(ended.Email)
+	account, err := s.accountByID(ctx, ended.AccountID)
+	if account == nil || !account.EmailVerified || account.EmailKey != email.Key {
+		return Verification{}, cmp.Or(err, stored.ErrDeadLink)
+	}
+	return Verification{account.Email, account.Username}, nil
 }
 
 // ConfirmEmail spends a link from a sign-up or from ChangeEmail. It fails with
 // CodeInvalidToken, or with CodeEmailTaken if somebody took the address meanwhile.
-func (s *Service) ConfirmEmail(ctx context.Context, caller Caller, token string) error {
+func (s *Service) ConfirmEmail(ctx context.Context, caller Caller, token string) (Verification, error) {
 	link, p, err := s.openLink(ctx, token, mail.Verify, mail.ConfirmNewEmail)
 	if err != nil {
-		return err
+		return Verification{}, err
 	}
-	_, err = s.edit(ctx, caller, p, func(commit *stored.Commit) error {
+	// The caller may be a stranger, who must not choose the language of the owner's mail.
+	caller.ChosenLanguage = ""
+	account, err := s.edit(ctx, caller, p, func(commit *stored.Commit) error {
 		before := commit.Before.Account
 		commit.SpendLink, commit.After.EmailVerified = link.ID, true
 		if link.NewEmail == "" {
@@ -73,11 +130,8 @@ func (s *Service) ConfirmEmail(ctx context.Context, caller Caller, token string)
 		}
 		commit.After.Email, commit.After.EmailKey = email.Typed, email.Key
 		commit.Event = stored.Event{Type: stored.EmailChanged, PreviousEmail: before.Email}
-		// The old address is told, so that an owner who did not make the change can act.
-		notice := mail.New(mail.EmailChanged, before, caller.Language)
-		notice.NewEmail = email.Typed
-		commit.Mail = []stored.Mail{notice}
+		tellOldAddress(commit, cmp.Or(link.Language, caller.Language))
 		return nil
 	})
-	return err
+	return Verification{account.Email, account.Username}, err
 }

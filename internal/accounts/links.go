@@ -11,13 +11,6 @@ import (
 	"roster/store"
 )
 
-// queue saves a mail that comes with no change to its account. nil stands for a
-// mail that is not sent, and takes the same time.
-func (s *Service) queue(ctx context.Context, waiting *stored.Mail) error {
-	defer s.config.MailQueued()
-	return s.store.Outbox().Add(ctx, waiting)
-}
-
 // openLink checks a link without spending it. One that was sent before a change
 // of address no longer counts.
 func (s *Service) openLink(ctx context.Context, token string, kinds ...mail.Kind) (store.Grant, permit, error) {
@@ -50,15 +43,17 @@ func (s *Service) redeem(ctx context.Context, kind store.GrantKind, token string
 	return s.store.Grant(ctx, kind, name, stored.Digest(token))
 }
 
-// limitMail counts a request for mail against the caller, and against each subject.
-func (s *Service) limitMail(ctx context.Context, caller Caller, subjects ...string) error {
-	if err := s.limitAddress(ctx, caller, "mails", s.limits.Mails); err != nil {
-		return err
+// EndedLink says what became of a link that no longer works.
+func (s *Service) EndedLink(ctx context.Context, token string) (stored.EndedLink, error) {
+	token = strings.TrimSpace(token)
+	ended, err := s.links.Ended(ctx, token)
+	if err != nil || ended.End != "" {
+		return ended, err
 	}
-	for _, subject := range subjects {
-		if err := s.limits.Allow(ctx, "account-mails", s.limits.AccountMails, subject); err != nil {
-			return err
-		}
+	// An undo link's key outlives it, but does not say whether this link or an earlier one was used.
+	undo, err := s.links.Undo(ctx, token)
+	if undo.AccountID == "" {
+		return ended, err
 	}
-	return nil
+	return stored.EndedLink{AccountID: undo.AccountID, Purpose: string(mail.UndoEmailChange)}, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"roster/internal/mail"
 	"roster/internal/stored"
 	"roster/models"
 )
@@ -22,7 +23,11 @@ func (s *Service) Find(ctx context.Context, username string) (models.Account, er
 // Identify is Find for an operator, who may also give an email, or "id:" and an id.
 func (s *Service) Identify(ctx context.Context, who string) (models.Account, error) {
 	if id, isID := strings.CutPrefix(strings.TrimSpace(who), "id:"); isID {
-		return orNotFound(s.accountByID(ctx, strings.TrimSpace(id)))
+		account, err := s.accountByID(ctx, strings.TrimSpace(id))
+		if account == nil {
+			return orNotFound(nil, err)
+		}
+		return account.Account, nil
 	}
 	_, account, err := s.accountByLogin(ctx, who)
 	return orNotFound(account, err)
@@ -79,9 +84,18 @@ func (s *Service) DeleteAccount(ctx context.Context, caller Caller, me SignedIn,
 	return s.remove(ctx, caller, s.sessionPermit(me))
 }
 
+// IsDeleted reports whether an id was that of an account which has been deleted.
+func (s *Service) IsDeleted(ctx context.Context, id string) (bool, error) {
+	owners, err := s.store.Owners(ctx, stored.IDClaim.Of(id))
+	return err == nil && owners[0] == stored.DeletedOwner, err
+}
+
 func (s *Service) remove(ctx context.Context, caller Caller, p permit) error {
 	account, err := s.edit(ctx, caller, p, func(commit *stored.Commit) error {
 		commit.After, commit.Event.Type = commit.Before.Tombstone(), stored.Deleted
+		if caller != operator {
+			commit.Mail = []stored.Mail{mail.New(mail.AccountDeleted, commit.Before.Account, caller.Language)}
+		}
 		return nil
 	})
 	if err != nil {

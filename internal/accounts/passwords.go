@@ -13,17 +13,24 @@ import (
 // confirmOwner checks the password that a signed-in user gives to confirm a
 // change. A wrong one is reported together with the form's other refusal, if any.
 func (s *Service) confirmOwner(ctx context.Context, caller Caller, me SignedIn, field, typed string, other *models.FieldError) error {
-	refusal := required(field, models.PasswordRequired, typed)
-	if refusal == nil {
-		match, err := s.tryPassword(ctx, caller, guessSubject(me.Account), typed, me.Account.PasswordHash)
-		if err != nil {
-			return err
-		}
-		if !match.OK {
-			refusal = &models.FieldError{Field: field, Reason: models.PasswordWrong}
-		}
+	if refusal := required(field, models.PasswordRequired, typed); refusal != nil {
+		return models.Invalid(refusal, other)
 	}
-	return models.Invalid(refusal, other)
+	// This works on a full Redis too, so that an account can be deleted to make room.
+	if err := s.limitAddress(ctx, caller, "sign-ins", s.limits.SignIns); err != nil && !s.limits.ConfirmCovers(err) {
+		return err
+	}
+	verdict, err := s.limits.Confirm(ctx, guessSubject(me.Account), limits.Network(caller.Address), func() (bool, error) {
+		match, err := s.config.Hasher.Verify(ctx, typed, me.Account.PasswordHash)
+		return match.OK, err
+	})
+	switch {
+	case err != nil:
+		return err
+	case !verdict.Right:
+		return withDelay(models.Invalid(&models.FieldError{Field: field, Reason: models.PasswordWrong}, other), verdict.Delay)
+	}
+	return models.Invalid(other)
 }
 
 func (s *Service) checkNewPassword(field, typed string, account models.Account) *models.FieldError {
@@ -50,6 +57,28 @@ func (s *Service) ChangePassword(ctx context.Context, caller Caller, me SignedIn
 	return err
 }
 
+// PasswordMark changes whenever an account's password does. A form that carries
+// it shows whether that happened after the form was shown.
+func PasswordMark(account models.Account) string { return stored.Digest(guessSubject(account)) }
+
+// RepeatPassword is for a form that is sent again after it has set a password. It
+// succeeds if that is the account's password, and otherwise fails with CodeInvalidCredentials.
+func (s *Service) RepeatPassword(ctx context.Context, caller Caller, account models.Account, typed string) (Proof, error) {
+	if _, err := s.tryPassword(ctx, caller, guessSubject(account), typed, account.PasswordHash); err != nil {
+		return Proof{}, err
+	}
+	// The first request may have failed in its wait for a replica or the backup.
+	// Writing the account again gives this one something to wait for.
+	samePassword := permit{account, errCredentials, func(_ context.Context, current models.Account) error {
+		if current.Stamp != account.Stamp {
+			return errCredentials
+		}
+		return nil
+	}}
+	account, err := s.edit(ctx, caller, samePassword, func(*stored.Commit) error { return nil })
+	return Proof{account}, err
+}
+
 func setPassword(commit *stored.Commit, caller Caller, hash string) {
 	commit.After.PasswordHash = hash
 	commit.After.Restamp()
@@ -61,52 +90,4 @@ func setPassword(commit *stored.Commit, caller Caller, hash string) {
 func (s *Service) trustAfterChange(ctx context.Context, caller Caller, account models.Account) {
 	// The change stands even if this fails.
 	_ = s.limits.Trust(ctx, guessSubject(account), limits.Network(caller.Address))
-}
-
-// RequestReset mails a link if the address has an account. Neither its answer
-// nor the time it takes shows whether it has.
-func (s *Service) RequestReset(ctx context.Context, caller Caller, typedEmail string) error {
-	email, refusal := models.ParseEmail(typedEmail)
-	if refusal != nil {
-		return models.Invalid(refusal)
-	}
-	account, err := s.accountByEmail(ctx, email.Key)
-	if err != nil {
-		return err
-	}
-	if err := s.limitMail(ctx, caller, "reset "+email.Key); err != nil {
-		return err
-	}
-	if account == nil || account.Disabled {
-		return s.queue(ctx, nil)
-	}
-	return s.queue(ctx, new(mail.New(mail.Reset, *account, caller.Language)))
-}
-
-// PeekReset returns the account that a reset link is for, without spending it.
-func (s *Service) PeekReset(ctx context.Context, token string) (models.Account, error) {
-	_, p, err := s.openLink(ctx, token, mail.Reset)
-	return p.account, err
-}
-
-// ConfirmReset sets the password and ends every session. Since the link proves
-// who reads the address, it verifies that too. A refused password spends nothing.
-func (s *Service) ConfirmReset(ctx context.Context, caller Caller, token, next string) (Proof, error) {
-	link, p, err := s.openLink(ctx, token, mail.Reset)
-	if err != nil {
-		return Proof{}, err
-	}
-	if err := models.Invalid(s.checkNewPassword("password", next, p.account)); err != nil {
-		return Proof{}, err
-	}
-	account, err := s.edit(ctx, caller, p, func(commit *stored.Commit) error {
-		hash, err := s.config.Hasher.Hash(ctx, next)
-		commit.SpendLink, commit.After.EmailVerified = link.ID, true
-		setPassword(commit, caller, hash)
-		return err
-	})
-	if err == nil {
-		s.trustAfterChange(ctx, caller, account)
-	}
-	return Proof{account}, err
 }

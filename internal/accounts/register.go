@@ -5,6 +5,7 @@ import (
 	"context"
 	"strings"
 
+	"roster/internal/input"
 	"roster/internal/mail"
 	"roster/internal/password"
 	"roster/internal/stored"
@@ -29,7 +30,7 @@ type signUp struct {
 // CodeEmailTaken, CodeIdempotencyMismatch, CodeRateLimited, CodeBusy or
 // CodeUnavailable.
 func (s *Service) Register(ctx context.Context, caller Caller, typed Registration) (Proof, error) {
-	request, err := s.parseSignUp(typed)
+	request, err := s.parseSignUp(ctx, caller, typed)
 	if err != nil {
 		return Proof{}, err
 	}
@@ -67,7 +68,7 @@ func (s *Service) Register(ctx context.Context, caller Caller, typed Registratio
 			return cmp.Or(err, conflict(claims))
 		})
 		return stored.Commit{
-			After:   stored.Account{Account: account},
+			After:   stored.Account{Account: account, Details: stored.Details{Language: caller.ChosenLanguage}},
 			Event:   stored.Event{Type: stored.Created},
 			Mail:    []stored.Mail{mail.New(mail.Verify, account, caller.Language)},
 			Receipt: request.receipt(account),
@@ -80,11 +81,11 @@ func (s *Service) Register(ctx context.Context, caller Caller, typed Registratio
 // it counts as a sign-in attempt.
 func (s *Service) replay(ctx context.Context, caller Caller, request signUp, claims store.Claims) (stored.Commit, error) {
 	account := *claims.Account
-	match, err := s.tryPassword(ctx, caller, guessSubject(account), request.password, account.PasswordHash)
-	if err != nil {
+	_, err := s.tryPassword(ctx, caller, guessSubject(account), request.password, account.PasswordHash)
+	if err != nil && models.CodeOf(err) != models.CodeInvalidCredentials {
 		return stored.Commit{}, err
 	}
-	if !match.OK || claims.Receipt != request.receipt(account) {
+	if err != nil || claims.Receipt != request.receipt(account) {
 		return stored.Commit{}, failure(models.CodeIdempotencyMismatch, "This idempotency key was used with another email or password.")
 	}
 	if account.Disabled {
@@ -95,20 +96,22 @@ func (s *Service) replay(ctx context.Context, caller Caller, request signUp, cla
 	return s.unchanged(ctx, asRead(account))
 }
 
-func (s *Service) parseSignUp(typed Registration) (signUp, error) {
-	username, usernameErr := parseNewUsername(typed.Username)
-	email, emailErr := models.ParseEmail(typed.Email)
+// parseSignUp reports all that is wrong at once, except that the email is taken.
+// That is told only to a sign-up which has counted against the limit.
+func (s *Service) parseSignUp(ctx context.Context, caller Caller, typed Registration) (signUp, error) {
+	username, usernameErr := input.Username(typed.Username)
+	email, emailErr := input.Email(typed.Email)
 	passwordErr := password.Check("password", typed.Password, s.config.PasswordMinLength,
 		strings.TrimSpace(typed.Username), strings.TrimSpace(typed.Email))
-	return signUp{username, email, typed.Password, typed.IdempotencyKey}, models.Invalid(usernameErr, emailErr, passwordErr)
-}
+	request := signUp{username, email, typed.Password, typed.IdempotencyKey}
 
-func parseNewUsername(typed string) (models.Name, *models.FieldError) {
-	username, err := models.ParseUsername(typed)
-	if err == nil && models.Reserved(username) {
-		err = &models.FieldError{Field: "username", Reason: models.UsernameReserved}
+	// This is a name check. If it is over its limit or fails, the other errors still stand.
+	if usernameErr == nil && cmp.Or(emailErr, passwordErr) != nil && s.limitAddress(ctx, caller, "names", s.limits.NameChecks) == nil {
+		if claims, _ := s.store.Claims(ctx, username.Key, ""); claims.Account != nil && !request.repeats(claims) {
+			usernameErr = &models.FieldError{Field: "username", Reason: models.UsernameTaken}
+		}
 	}
-	return username, err
+	return request, models.Invalid(usernameErr, emailErr, passwordErr)
 }
 
 // receipt is "<account id>:<key's hash>:<email's hash>", or "" without a key.
@@ -156,7 +159,7 @@ func (s *Service) CheckUsername(ctx context.Context, caller Caller, typed string
 	if err := s.limitAddress(ctx, caller, "names", s.limits.NameChecks); err != nil {
 		return Availability{}, err
 	}
-	username, refusal := parseNewUsername(typed)
+	username, refusal := input.Username(typed)
 	if refusal == nil {
 		taken, err := s.store.Taken(ctx, username.Key)
 		if err != nil {

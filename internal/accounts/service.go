@@ -48,13 +48,14 @@ type Config struct {
 type Service struct {
 	config  Config
 	store   *store.Store
+	links   stored.MailLinks
 	limits  *limits.Limiter
 	imports importProgress
 }
 
 // New returns a Service.
 func New(config Config) *Service {
-	return &Service{config: config, store: config.Store, limits: config.Limits}
+	return &Service{config: config, store: config.Store, links: config.Store.MailLinks(), limits: config.Limits}
 }
 
 // Ready returns nil if accounts can be read now, and says why writes would fail, if they would.
@@ -89,6 +90,8 @@ type Caller struct {
 	UserAgent string
 	// Language is that of any mail: "en" or "zh-CN".
 	Language string
+	// ChosenLanguage is set if the user has picked one on the pages.
+	ChosenLanguage string
 
 	// actor is set only for the callers below. Any other is a user.
 	actor stored.Actor
@@ -137,17 +140,17 @@ func (s *Service) accountByEmail(ctx context.Context, email string) (*models.Acc
 	return account, nil
 }
 
-// accountByID returns the account with an id, or nil.
-func (s *Service) accountByID(ctx context.Context, id string) (*models.Account, error) {
+// accountByID returns all that is stored of the account with an id, or nil.
+func (s *Service) accountByID(ctx context.Context, id string) (*stored.Account, error) {
 	owners, err := s.store.Owners(ctx, stored.IDClaim.Of(id))
 	if err != nil {
 		return nil, err
 	}
-	account, err := s.account(ctx, owners[0])
-	if account == nil || account.ID != id {
+	found, err := s.store.Documents(ctx, owners[0])
+	if err != nil || found[0] == nil || found[0].ID != id {
 		return nil, err
 	}
-	return account, nil
+	return found[0], nil
 }
 
 func failure(code models.Code, detail string) error {

@@ -2,7 +2,9 @@ package accounts
 
 import (
 	"context"
+	"errors"
 	"strings"
+	"time"
 
 	"roster/internal/limits"
 	"roster/internal/password"
@@ -34,12 +36,10 @@ func (s *Service) SignIn(ctx context.Context, caller Caller, login, typedPasswor
 		subject, hash = guessSubject(*account), account.PasswordHash
 	}
 	match, err := s.tryPassword(ctx, caller, subject, typedPassword, hash)
-	switch {
-	case err != nil:
+	if err != nil {
 		return SignedIn{}, err
-	case !match.OK:
-		return SignedIn{}, errCredentials
-	case match.Upgraded != "" && !account.Disabled:
+	}
+	if match.Upgraded != "" && !account.Disabled {
 		s.upgradeHash(ctx, *account, match.Upgraded)
 	}
 	return s.StartSession(ctx, caller, Proof{*account})
@@ -65,19 +65,35 @@ func guessSubject(account models.Account) string {
 }
 
 // tryPassword checks a password within the limits on sign-ins and on guessing.
+// A wrong one fails with CodeInvalidCredentials.
 func (s *Service) tryPassword(ctx context.Context, caller Caller, subject, typed, hash string) (password.Match, error) {
 	if err := s.limitAddress(ctx, caller, "sign-ins", s.limits.SignIns); err != nil {
 		return password.Match{}, err
 	}
 	var match password.Match
-	_, err := s.limits.Guess(ctx, subject, limits.Network(caller.Address), func() (right bool, err error) {
+	verdict, err := s.limits.Guess(ctx, subject, limits.Network(caller.Address), func() (right bool, err error) {
 		match, err = s.config.Hasher.Verify(ctx, typed, hash)
 		return match.OK, err
 	})
-	if err != nil {
+	switch {
+	case err != nil:
 		return password.Match{}, err
+	case !verdict.Right:
+		return password.Match{}, withDelay(errCredentials, verdict.Delay)
 	}
 	return match, nil
+}
+
+// withDelay makes the refusal of a wrong password tell of the delay that it has started.
+func withDelay(refusal error, delay time.Duration) error {
+	known, ok := errors.AsType[*models.Error](refusal)
+	if !ok || delay == 0 {
+		return refusal
+	}
+	delayed := *known
+	delayed.RetryAfter = delay
+	delayed.Detail += " Too many wrong passwords: wait before you try again."
+	return &delayed
 }
 
 // upgradeHash keeps the stamp, since the password is the same. If it fails, the

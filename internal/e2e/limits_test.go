@@ -119,6 +119,9 @@ func mailLimits(_ *testing.T, c client) {
 		me.call("POST", "/email-verifications", nil).is(202)
 	}
 	me.call("POST", "/email-verifications", nil).isLimited()
+	for range perAccount { // resending has not blocked a correction
+		me.changeEmail(u.password, newUser().email).is(202)
+	}
 	me.changeEmail(u.password, newUser().email).isLimited()
 }
 

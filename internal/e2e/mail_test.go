@@ -3,6 +3,9 @@ package e2e
 import (
 	"strings"
 	"testing"
+	"time"
+
+	"roster/internal/stored"
 )
 
 // awaitNotice returns the text of the next mail with the subject. It skips other mail.
@@ -50,6 +53,7 @@ func wholeLife(t *testing.T, c client) {
 func emailChange(t *testing.T, c client) {
 	u, mistyped, next := c.register(), newUser().email, newUser().email
 	me := c.session(u)
+	c.confirmEmail(c.link(u.email, "/verify")).is(204)
 	me.changeEmail(newPassword(), "ann").fails(422, "invalid", "password:wrong", "email:invalid_format")
 	me.changeEmail(u.password, strings.ToUpper(u.email)).fails(422, "invalid", "email:unchanged")
 	me.changeEmail(u.password, c.register().email).fails(409, "email_taken", "email:taken")
@@ -72,6 +76,41 @@ func emailChange(t *testing.T, c client) {
 	heir := newUser()
 	heir.email = u.email
 	c.signUp(heir).is(201)
+}
+
+func pendingEmail(t *testing.T, c client) {
+	type emails struct{ Email, Pending string }
+	u, next := c.register(), newUser().email
+	me := c.session(u)
+	me.changeEmail(u.password, next).is(202)
+	equal(t, "emails", decode[emails](me.get("/me/email").is(200)), emails{u.email, next})
+	link := c.link(next, "/verify")
+
+	lateResend := c.freeze(func() reply { return me.call("POST", "/email-verifications", nil) }, stored.OutboxQueuedPrefix, next)
+	me.call("DELETE", "/me/email/pending", nil).is(204)
+	lateResend().is(202)
+	equal(t, "emails", decode[emails](me.get("/me/email").is(200)), emails{Email: u.email})
+	c.confirmEmail(link).fails(422, "invalid_token")
+}
+
+func undoneEmailChange(t *testing.T, c client) {
+	u, next := c.register(), newUser().email
+	c.confirmEmail(c.link(u.email, "/verify")).is(204)
+	thief := c.session(u)
+	thief.changeEmail(u.password, next).is(202)
+	c.confirmEmail(c.link(next, "/verify")).is(204)
+	undo := c.link(u.email, "/reset")
+	thief.changePassword(u.password, newPassword()).is(204)
+	life, err := c.Redis.TTL(t.Context(), stored.UndoPrefix+stored.Digest(undo)).Result()
+	must(t, err)
+	equal(t, "hours that the link works", life.Round(time.Hour).Hours(), 7*24)
+
+	u.password = newPassword()
+	c.confirmEmail(undo).fails(422, "invalid_token")
+	c.confirmReset(undo, u.password).is(204)
+	c.confirmReset(undo, u.password).fails(422, "invalid_token")
+	thief.isSignedOut()
+	equal(t, "email", c.session(u).me().Email, u.email)
 }
 
 func emailTakenBeforeConfirmation(t *testing.T, c client) {

@@ -4,14 +4,10 @@ import (
 	"fmt"
 	"html"
 	"io"
-	"net"
 	"net/http"
 	"net/http/cookiejar"
 	"net/http/httptest"
 	"net/url"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
@@ -22,37 +18,6 @@ import (
 	"roster/internal/servers"
 	"roster/internal/testenv"
 )
-
-// startNginx runs the example in the manual, with nothing changed but its three addresses.
-func startNginx(t *testing.T, program, listen, roster, app string) {
-	manual, err := os.ReadFile("../../docs/integration.md")
-	must(t, err)
-	_, example, _ := strings.Cut(string(manual), "```nginx\n")
-	example, _, _ = strings.Cut(example, "```")
-	for old, own := range map[string]string{
-		"listen 80;": "listen " + listen + ";", "127.0.0.1:8080;": roster + ";", "127.0.0.1:3000;": app + ";",
-	} {
-		if strings.Count(example, old) != 1 {
-			t.Fatalf("the nginx example must hold %q once", old)
-		}
-		example = strings.Replace(example, old, own, 1)
-	}
-	dir := t.TempDir()
-	config := "daemon off; master_process off; pid nginx.pid; error_log stderr warn; events {}\nhttp {\naccess_log off;\n"
-	for _, kind := range []string{"client_body", "proxy", "fastcgi", "uwsgi", "scgi"} {
-		config += kind + "_temp_path " + kind + ";\n"
-	}
-	must(t, os.WriteFile(filepath.Join(dir, "nginx.conf"), []byte(config+example+"}\n"), 0o600))
-
-	nginx := exec.CommandContext(t.Context(), program, "-p", dir, "-c", "nginx.conf")
-	nginx.Stderr = t.Output()
-	must(t, nginx.Start())
-	t.Cleanup(func() { _ = nginx.Wait() }) // the end of the test's context kills it
-	testenv.Eventually(t, "nginx listens", func() bool {
-		connection, err := net.Dial("tcp", listen)
-		return err == nil && connection.Close() == nil
-	})
-}
 
 // echoIdentity is the guarded app. It shows what it was asked, and every header that could name a user.
 func echoIdentity(w http.ResponseWriter, r *http.Request) {
@@ -126,7 +91,6 @@ func (v visitor) signIn(path string, u user) reply {
 
 func TestNginxExample(t *testing.T) {
 	t.Parallel()
-	program := testenv.Program(t, "nginx")
 	port, err := servers.ReservePort()
 	must(t, err)
 	defer runtime.KeepAlive(port)
@@ -137,7 +101,7 @@ func TestNginxExample(t *testing.T) {
 	app := httptest.NewServer(http.HandlerFunc(echoIdentity))
 	defer app.Close()
 	toRoster := testenv.Proxy(t, strings.TrimPrefix(c.URL, "http://"))
-	startNginx(t, program, port.Addr(), toRoster.Addr(), app.Listener.Addr().String())
+	testenv.Nginx(t, "../../docs/integration.md", port.Addr(), toRoster.Addr(), app.Listener.Addr().String())
 
 	u := c.register()
 	identity := "[X-Roster-Email-Verified=false X-Roster-User-Id=" + u.id + " X-Roster-Username=" + u.name + "]"

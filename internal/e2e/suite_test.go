@@ -25,7 +25,7 @@ var suite = []func(*testing.T, client){
 	idempotency, idempotentRacers, racersForOneName, racersForOneEmail, lockStillHeld,
 	badRequests, protectedRoutes, serviceRoutes, fieldErrorLanguage, cors,
 	sessions, authCheck, passwordChange, disabling, expiry,
-	wholeLife, emailChange, emailTakenBeforeConfirmation, linksKeepToTheirPurpose, squatter, mailLanguage,
+	wholeLife, emailChange, pendingEmail, undoneEmailChange, emailTakenBeforeConfirmation, linksKeepToTheirPurpose, squatter, mailLanguage,
 	linkRacers, linkSpentWhileWaiting, signInRacesPasswordChange, changeRacesReset, nextOwner, requestsRaceNextOwner, operatorRacesNextOwner,
 	profiles, refusedProfiles, staleFill, deletionErases, events,
 	defaultSignUpLimit, addressLimits, clientAddress, untrustedProxy, mailLimits,

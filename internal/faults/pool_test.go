@@ -58,7 +58,7 @@ func (p *pool) spelling(index, number int) string {
 // identify returns the indexes of a name and an email, or false if either is not the pool's.
 func (p *pool) identify(username, address string) (name, email int, ok bool) {
 	for name = range poolNames {
-		if p.name(name) == username && strings.HasSuffix(address, stored.NoEmailDomain) {
+		if p.name(name) == username && stored.IsNoEmail(address) {
 			return name, noEmail, true
 		}
 		for email = range poolEmails {

@@ -24,7 +24,7 @@ func passwordIs(right bool) func() (bool, error) {
 func TestFullRedisConfirmsAndCountsWrongPasswords(t *testing.T) {
 	l := onFullRedis(t, Config{WrongPasswords: 3})
 	for i, right := range []bool{true, false, true, false, false} {
-		if got, err := l.Confirm(t.Context(), "ann", fmt.Sprint("network", i), passwordIs(right)); got != right || err != nil {
+		if got, err := l.Confirm(t.Context(), "ann", fmt.Sprint("network", i), passwordIs(right)); got.Right != right || err != nil {
 			t.Fatalf("a password that is %v gave %v, %v", right, got, err)
 		}
 	}
@@ -52,7 +52,7 @@ func TestFullRedisKeepsADelayAfterTheClockWentBack(t *testing.T) {
 func TestFullRedisTellsStrangersNothingAndKeepsNothingForThem(t *testing.T) {
 	l := onFullRedis(t, Config{WrongPasswords: 3})
 	for _, right := range []bool{true, false} {
-		if got, err := l.Guess(t.Context(), "ann", "away", passwordIs(right)); got || models.CodeOf(err) != models.CodeUnavailable {
+		if got, err := l.Guess(t.Context(), "ann", "away", passwordIs(right)); got.Right || models.CodeOf(err) != models.CodeUnavailable {
 			t.Errorf("a password that is %v gave %v, %v", right, got, err)
 		}
 	}
@@ -76,7 +76,7 @@ func TestConfirmCoversOnlyAFullRedis(t *testing.T) {
 func TestRedisThatTakesNoWritesConfirmsNothing(t *testing.T) {
 	l := New(testenv.RedisClient(t, testenv.Redis(t, "--min-replicas-to-write", "1")), Config{WrongPasswords: 3})
 	for _, right := range []bool{true, false} {
-		if got, err := l.Confirm(t.Context(), "ann", "home", passwordIs(right)); got || models.CodeOf(err) != models.CodeUnavailable {
+		if got, err := l.Confirm(t.Context(), "ann", "home", passwordIs(right)); got.Right || models.CodeOf(err) != models.CodeUnavailable {
 			t.Errorf("a password that is %v gave %v, %v", right, got, err)
 		}
 	}

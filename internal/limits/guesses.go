@@ -20,6 +20,13 @@ var guessesSource string
 
 var guessesScript = redis.NewScript(guessesSource)
 
+// Verdict is what came of a guess.
+type Verdict struct {
+	Right bool
+	// Delay is the wait that a wrong password has started, or 0.
+	Delay time.Duration
+}
+
 // Guess limits the wrong passwords for one subject. It calls check, which
 // reports whether the password is right, unless a delay is running.
 //
@@ -28,13 +35,13 @@ var guessesScript = redis.NewScript(guessesSource)
 //
 // On a full Redis it fails, for right and wrong alike. Strangers choose the
 // subjects, so their counts could grow without bound.
-func (l *Limiter) Guess(ctx context.Context, subject, network string, check func() (bool, error)) (bool, error) {
+func (l *Limiter) Guess(ctx context.Context, subject, network string, check func() (bool, error)) (Verdict, error) {
 	return l.guess(ctx, subject, network, false, check)
 }
 
 // Confirm is Guess for a caller who is signed in as the subject. It works on a
 // full Redis too, where it adds at most one key for each account.
-func (l *Limiter) Confirm(ctx context.Context, subject, network string, check func() (bool, error)) (bool, error) {
+func (l *Limiter) Confirm(ctx context.Context, subject, network string, check func() (bool, error)) (Verdict, error) {
 	return l.guess(ctx, subject, network, true, check)
 }
 
@@ -45,13 +52,13 @@ func (l *Limiter) ConfirmCovers(err error) bool {
 	return l.WrongPasswords > 0 && isFull(err)
 }
 
-func (l *Limiter) guess(ctx context.Context, subject, network string, evenIfFull bool, check func() (bool, error)) (bool, error) {
-	if err := l.note(ctx, subject, network, "ask", evenIfFull); err != nil {
-		return false, err
+func (l *Limiter) guess(ctx context.Context, subject, network string, evenIfFull bool, check func() (bool, error)) (Verdict, error) {
+	if _, err := l.note(ctx, subject, network, "ask", evenIfFull); err != nil {
+		return Verdict{}, err
 	}
 	right, err := check()
 	if err != nil {
-		return false, err
+		return Verdict{}, err
 	}
 	// Many guesses may have passed the first check together. Those that finish
 	// after a delay has started are refused here, right or wrong.
@@ -59,34 +66,35 @@ func (l *Limiter) guess(ctx context.Context, subject, network string, evenIfFull
 	if right {
 		event = "right"
 	}
-	err = l.note(ctx, subject, network, event, evenIfFull)
+	// A guess counts even if its caller has hung up.
+	delay, err := l.note(context.WithoutCancel(ctx), subject, network, event, evenIfFull)
 	if right && evenIfFull && isFull(err) {
-		return true, nil // the network only goes without a fresh count of its own
+		err = nil // the network only goes without a fresh count of its own
 	}
-	if err != nil {
-		return false, err
-	}
-	return right, nil
+	return Verdict{right && err == nil, delay}, err
 }
 
 // Trust gives a network its own count, as a right password from it would.
 func (l *Limiter) Trust(ctx context.Context, subject, network string) error {
-	return l.note(ctx, subject, network, "trust", false)
+	_, err := l.note(ctx, subject, network, "trust", false)
+	return err
 }
 
-func (l *Limiter) note(ctx context.Context, subject, network, event string, evenIfFull bool) error {
+// note returns the delay that the event starts. It fails if one is running.
+func (l *Limiter) note(ctx context.Context, subject, network, event string, evenIfFull bool) (time.Duration, error) {
 	if l.WrongPasswords == 0 {
-		return nil
+		return 0, nil
 	}
 	strangers := "rate:roster:guesses:{" + digest(subject) + "}"
-	wait, err := guessesScript.Run(ctx, l.client, []string{strangers, strangers + ":" + digest(network)},
+	reply, err := guessesScript.Run(ctx, l.client, []string{strangers, strangers + ":" + digest(network)},
 		event, l.WrongPasswords, firstDelay.Milliseconds(), longestDelay.Milliseconds(),
-		forgetGuesses.Milliseconds(), forgetNetworks.Milliseconds(), evenIfFull).Int64()
+		forgetGuesses.Milliseconds(), forgetNetworks.Milliseconds(), evenIfFull).Int64Slice()
 	if err != nil {
-		return unavailable(err)
+		return 0, unavailable(err)
 	}
-	if wait > 0 {
-		return limited(time.Duration(wait) * time.Millisecond)
+	running, started := time.Duration(reply[0])*time.Millisecond, time.Duration(reply[1])*time.Millisecond
+	if running > 0 {
+		return 0, limited(running)
 	}
-	return nil
+	return started, nil
 }

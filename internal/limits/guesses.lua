@@ -5,7 +5,7 @@
 -- ARGV     "ask", "wrong", "right" or "trust"; the limit; then in ms: the first
 --          delay, the longest, the TTL of the strangers' count, that of a network's;
 --          then "1" to count a wrong password even if Redis is full
--- Returns  the time left to wait (ms), or 0
+-- Returns  in ms: the time left of a running delay, and the delay that this guess starts
 local strangers, own, event = KEYS[1], KEYS[2], ARGV[1]
 local count = redis.call('EXISTS', own) == 1 and own or strangers
 
@@ -34,16 +34,18 @@ if wait > 0 and event ~= 'trust' then
     go_on_when_full()
     start_delay(delay)
   end
-  return math.min(wait, delay)
+  return {math.min(wait, delay), 0}
 end
 
+local started = 0
 if event == 'wrong' then
   if ARGV[7] == '1' then
     go_on_when_full()
   end
   local wrong = redis.call('HINCRBY', count, 'wrong', 1)
   if wrong >= tonumber(ARGV[2]) then
-    start_delay(delay_after(wrong))
+    started = delay_after(wrong)
+    start_delay(started)
   end
   if count == strangers then
     redis.call('PEXPIRE', strangers, ARGV[5])
@@ -52,4 +54,4 @@ elseif event ~= 'ask' then
   redis.call('HSET', own, 'wrong', 0, 'until', 0)
   redis.call('PEXPIRE', own, ARGV[6])
 end
-return 0
+return {0, started}

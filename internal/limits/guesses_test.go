@@ -1,6 +1,7 @@
 package limits
 
 import (
+	"context"
 	"errors"
 	"testing"
 	"time"
@@ -10,7 +11,7 @@ import (
 func (r *rig) guess(network string, right bool) error {
 	r.t.Helper()
 	got, err := r.Guess(r.t.Context(), "ann", network, func() (bool, error) { return right, nil })
-	if got != (right && err == nil) {
+	if got.Right != (right && err == nil) {
 		r.t.Errorf("a password that is %v gave %v, %v", right, got, err)
 	}
 	return err
@@ -54,14 +55,28 @@ func TestDelaySparesTheCheck(t *testing.T) {
 
 func TestRightGuessInABurstLearnsNothing(t *testing.T) {
 	r := newRig(t, Config{WrongPasswords: 3})
-	right, err := r.Guess(t.Context(), "ann", "away", func() (bool, error) {
+	got, err := r.Guess(t.Context(), "ann", "away", func() (bool, error) {
 		r.guessWrong("away", 3) // the rest of the burst finishes first
 		return true, nil
 	})
 	r.wantWait(err, firstDelay)
-	if right {
+	if got.Right {
 		t.Error("the guess was told that it is right")
 	}
+}
+
+func TestGuessCountsThoughItsCallerHangsUp(t *testing.T) {
+	r := newRig(t, Config{WrongPasswords: 1})
+	ctx, hangUp := context.WithCancel(t.Context())
+	defer hangUp()
+	got, _ := r.Guess(ctx, "ann", "away", func() (bool, error) {
+		hangUp()
+		return false, nil
+	})
+	if got.Delay != firstDelay {
+		t.Errorf("the guess started a delay of %v", got.Delay)
+	}
+	r.wantWait(r.guess("away", true), firstDelay)
 }
 
 func TestFailedCheckIsNoGuess(t *testing.T) {

@@ -72,8 +72,12 @@ func (c *courier) deliver(ctx context.Context, mail stored.Mail, token string) (
 		Kind: Kind(mail.Kind), Language: mail.Language, To: mail.To, Username: mail.Username,
 		NewEmail: mail.NewEmail, Link: c.baseURL + "/forgot",
 	}
+	separator := "?"
 	if link, has := links[letter.Kind]; has {
-		letter.Link, letter.ValidFor = c.baseURL+link.path+"?token="+token, link.life
+		letter.Link, letter.ValidFor, separator = c.baseURL+link.path+"?token="+token, link.life, "&"
+	}
+	if mail.Chosen {
+		letter.Link += separator + "lang=" + url.QueryEscape(mail.Language)
 	}
 	message, err := c.composer.compose(letter)
 	if err != nil {

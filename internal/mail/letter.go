@@ -8,6 +8,7 @@ import (
 	"strings"
 	"text/template"
 	"time"
+	"unicode/utf8"
 
 	"github.com/google/uuid"
 
@@ -23,10 +24,16 @@ const (
 	Verify          Kind = "verify"
 	Reset           Kind = "reset"
 	ConfirmNewEmail Kind = "confirm_new_email"
-	// EmailChanged is the notice to the old address.
-	EmailChanged    Kind = "email_changed"
-	PasswordChanged Kind = "password_changed"
+	// EmailChangeAsked, EmailChanged and UndoEmailChange go to the old address.
+	EmailChangeAsked Kind = "email_change_asked"
+	EmailChanged     Kind = "email_changed"
+	UndoEmailChange  Kind = "undo_email_change"
+	PasswordChanged  Kind = "password_changed"
+	AccountDeleted   Kind = "account_deleted"
 )
+
+// UndoLife is how long the link of an UndoEmailChange works.
+const UndoLife = 7 * 24 * time.Hour
 
 // links has the kinds whose link carries a token. The others are notices.
 var links = map[Kind]struct {
@@ -36,16 +43,27 @@ var links = map[Kind]struct {
 	Verify:          {"/verify", 24 * time.Hour},
 	ConfirmNewEmail: {"/verify", 24 * time.Hour},
 	Reset:           {"/reset", time.Hour},
+	UndoEmailChange: {"/reset", UndoLife},
 }
 
 // New returns a mail for the outbox, to the account's present address.
 func New(kind Kind, account models.Account, language string) stored.Mail {
-	_, hasLink := links[kind]
+	_, hasToken := links[kind]
 	return stored.Mail{
 		ID: uuid.Must(uuid.NewV7()).String(), Kind: string(kind), Language: language, Queued: time.Now().Unix(),
-		To: account.Email, Username: account.Username, Owner: account.UsernameKey,
-		HasLink: hasLink, AccountID: account.ID, Stamp: account.Stamp, EmailKey: account.EmailKey,
+		To: Recipient(models.Name{Typed: account.Email, Key: account.EmailKey}), Username: account.Username, Owner: account.UsernameKey,
+		HasLink: hasToken && kind != UndoEmailChange, AccountID: account.ID, Stamp: account.Stamp, EmailKey: account.EmailKey,
 	}
+}
+
+// Recipient spells an email for delivery. Mail servers ignore the case of ASCII
+// letters, but may take any other difference for another mailbox. Mail then goes
+// to the canonical form, which is the address that the account has claimed.
+func Recipient(email models.Name) string {
+	if local, _, _ := strings.Cut(email.Typed, "@"); utf8.RuneCountInString(local) < len(local) {
+		return email.Key
+	}
+	return email.Typed
 }
 
 // Letter is what a template is given.
@@ -56,7 +74,7 @@ type Letter struct {
 	To, Username string
 	// Link carries a token, so it is never logged. In a notice, it is the /forgot page.
 	Link string
-	// NewEmail is for EmailChanged.
+	// NewEmail is for a confirmed old address.
 	NewEmail string
 	// ValidFor is the life of the link's token.
 	ValidFor time.Duration

@@ -31,18 +31,17 @@ func TestEveryLetterIsTranslated(t *testing.T) {
 				t.Errorf("%s lacks %s", language, name)
 			}
 		}
-		for _, kind := range []Kind{Verify, Reset, ConfirmNewEmail, EmailChanged, PasswordChanged} {
-			subject, body, err := all.render(Letter{Kind: kind, Language: language, Username: "ann", Link: link, NewEmail: "new@example.com", ValidFor: 45 * time.Minute})
+		const ownLine, newEmail, lifetime = "\r\n" + link + "\r\n", "new@example.com", " 45 "
+		for kind, wanted := range map[Kind][]string{
+			Verify: {ownLine, lifetime}, Reset: {ownLine, lifetime}, ConfirmNewEmail: {ownLine, lifetime},
+			EmailChangeAsked: {ownLine, newEmail}, UndoEmailChange: {ownLine, newEmail, lifetime},
+			PasswordChanged: {ownLine}, EmailChanged: nil, AccountDeleted: nil,
+		} {
+			subject, body, err := all.render(Letter{Kind: kind, Language: language, Username: "ann", Link: link, NewEmail: newEmail, ValidFor: 45 * time.Minute})
 			if err != nil {
 				t.Errorf("%s %s: %v", language, kind, err)
 			}
-			wanted := []string{"ann", "\r\n" + link + "\r\n"}
-			if kind == EmailChanged {
-				wanted = append(wanted, "new@example.com")
-			} else if kind != PasswordChanged {
-				wanted = append(wanted, " 45 ")
-			}
-			for _, want := range wanted {
+			for _, want := range append(wanted, "ann") {
 				if !strings.Contains(body, want) {
 					t.Errorf("%s %s lacks %q:\n%s", language, kind, want, body)
 				}

@@ -148,8 +148,14 @@ var errLinkCancelled = errors.New("the mail's link is no longer valid")
 
 // send makes the link's token only now, so that no store ever holds it.
 func (s *Sender) send(ctx context.Context, mail stored.Mail) (token, destination string, err error) {
-	if mail.HasLink {
-		if token, err = s.outbox.NewToken(ctx, mail, links[Kind(mail.Kind)].life); err != nil {
+	if link, hasToken := links[Kind(mail.Kind)]; hasToken {
+		switch {
+		case mail.HasLink:
+			token, err = s.outbox.NewToken(ctx, mail, link.life)
+		case mail.Owner != "":
+			token, err = s.outbox.NewUndoToken(ctx, mail, link.life)
+		}
+		if err != nil {
 			return "", "", fmt.Errorf("make the link: %w", err)
 		}
 		if token == "" {

@@ -14,17 +14,26 @@ import (
 // guessable says whether a folded password is common or a pattern; "" means
 // neither. It uses zxcvbn's lists but not its estimator, which takes milliseconds.
 func guessable(password string) models.Reason {
-	// A repeat is as good as what it repeats.
-	const minUnitBytes = 8
-	unit := repeatedUnit(password)
-	repeats := unit != password
+	// Spaces or dashes between the characters add nothing, as in "1 2 3 4". If
+	// few letters are left without them, they were the password.
+	bare := lettersAndDigits(password)
+	if 3*utf8.RuneCountInString(bare) < utf8.RuneCountInString(password) {
+		bare = password
+	}
 	switch {
-	case isRuns(password), repeats && (len(unit) < minUnitBytes || isRuns(unit)):
+	case isPattern(password), isPattern(bare):
 		return models.PasswordPattern
-	case isCommon(password), repeats && isCommon(unit):
+	case isCommon(password), isCommon(repeatedUnit(password)), isListed(bare):
 		return models.PasswordCommon
 	}
 	return ""
+}
+
+// isPattern counts a repeat as no better than what it repeats.
+func isPattern(text string) bool {
+	const minUnitLength = 8
+	unit := repeatedUnit(text)
+	return isRuns(text) || unit != text && (utf8.RuneCountInString(unit) < minUnitLength || isRuns(unit))
 }
 
 // commonPasswords takes in the lists of words and names too: zxcvbn keeps each

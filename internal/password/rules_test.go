@@ -16,7 +16,7 @@ func TestCheck(t *testing.T) {
 			"春天的早晨我们沿着河边慢慢走看见三只白鹭停在旧磨坊的屋顶上面",
 			"🦆 ducks dislike 🌧 after all", "k7#Vq2!xLp9$Rt4w", "839204718465092", "my password is a long one",
 			"margaret hamilton wrote flight code", strings.Repeat("k7#Vq2!xLp", 10),
-			filler[:255] + "e\u0301",
+			filler[:255] + "e\u0301", "🦆🌧🎻🧀🚲🌵🪁🐙🍋🧭🎲🦔🛶🪐🔔",
 		},
 		models.PasswordRequired: {""},
 		models.PasswordTooShort: {filler[:14], "春天的早晨我们沿着河边慢慢走", filler[:13] + "e\u0301"},
@@ -25,10 +25,12 @@ func TestCheck(t *testing.T) {
 		models.PasswordCommon: {
 			"passwordpassword", "PasswordPassword!", "password password", "P@ssw0rdP@ssw0rd", "password12345678",
 			"iloveyouiloveyouiloveyou", "manchesterunited", "basketball2024!!", "ｐａｓｓｗｏｒｄｐａｓｓｗｏｒｄ", "123456789password",
+			"p a s s w o r d",
 		},
 		models.PasswordPattern: {
 			"aaaaaaaaaaaaaaaa", "1234567890123456", "abcdefghijklmnop", "9876543210987654", "qwertyuiopasdfghjkl",
 			"1qaz2wsx3edc4rfv", "xkxkxkxkxkxkxkxk", "aaaaaaaa11111111", strings.Repeat(" ", 15), strings.Repeat("密码", 8),
+			strings.Repeat("我爱你", 5), strings.Repeat("я тебя ", 3), "1 2 3 4 5 6 7 8", "a-b-c-d-e-f-g-h", "q, w, e, r, t, y",
 		},
 		models.PasswordPersonal: {
 			"margaret.hamilton", "Margaret Hamilton 1969", "apollo.guidance@example.com", "APOLLO.GUIDANCE!",

@@ -15,6 +15,7 @@ import (
 	"gorm.io/gorm"
 
 	"roster/internal/cache"
+	"roster/internal/input"
 	"roster/models"
 )
 
@@ -91,15 +92,40 @@ func (s *Service) Load(ctx context.Context, accountIDs []string) (map[string]mod
 	return found, nil
 }
 
+// Field names a field of a profile, as the API and the table do.
+type Field string
+
+// The fields.
+const (
+	DisplayName Field = "display_name"
+	Bio         Field = "bio"
+	Website     Field = "website"
+)
+
 // Save replaces an account's profile, and returns it as stored. It fails with
 // CodeInvalid, CodeNotFound if the account is deleted, or CodeUnavailable, which
 // means that nothing was written unless MayHaveLanded is set.
 func (s *Service) Save(ctx context.Context, accountID string, typed models.Profile) (models.Profile, error) {
-	profile, err := models.ParseProfile(typed)
+	return s.save(ctx, accountID, typed, overwrite)
+}
+
+// SaveFields is Save for only some fields. The others keep what another device may
+// have just put there.
+func (s *Service) SaveFields(ctx context.Context, accountID string, typed map[Field]string) error {
+	if len(typed) == 0 {
+		return nil
+	}
+	profile := models.Profile{DisplayName: typed[DisplayName], Bio: typed[Bio], Website: typed[Website]}
+	_, err := s.save(ctx, accountID, profile, overwriteOnly(slices.Sorted(maps.Keys(typed))))
+	return err
+}
+
+func (s *Service) save(ctx context.Context, accountID string, typed models.Profile, existing onConflict) (models.Profile, error) {
+	profile, err := input.Profile(typed)
 	if err != nil {
 		return models.Profile{}, err
 	}
-	deleted, err := s.write(ctx, []row{{accountID, profile}}, overwrite)
+	deleted, err := s.write(ctx, []row{{accountID, profile}}, existing)
 	if err != nil {
 		return models.Profile{}, err
 	}

@@ -94,6 +94,14 @@ var (
 	keepExisting = onConflict{DoNothing: true}
 )
 
+func overwriteOnly(fields []Field) onConflict {
+	columns := make([]string, len(fields))
+	for i, field := range fields {
+		columns[i] = string(field)
+	}
+	return onConflict{Columns: []clause.Column{{Name: "account_id"}}, DoUpdates: clause.AssignmentColumns(columns)}
+}
+
 // errCommit marks the one failure after which the rows may have been stored.
 var errCommit = errors.New("commit")
 

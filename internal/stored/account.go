@@ -29,8 +29,21 @@ type Account struct {
 // A new field goes here, with omitzero and a short JSON name that [document] does
 // not use. Redis, the backup, restore, verify and JSON Lines files then carry it.
 type Details struct {
+	// Language is the one that the user chose on the pages, or "".
+	Language string `json:"l,omitzero"`
+	// FormerEmails may still take the account back. The oldest is first.
+	FormerEmails []FormerEmail `json:"f,omitempty"`
 	// Unknown keeps the fields that a later release wrote.
 	Unknown jsontext.Value `json:",unknown"`
+}
+
+// FormerEmail is a confirmed address that the user has replaced.
+type FormerEmail struct {
+	// ID is that of the mail which told the address, and whose link undoes the change.
+	ID    string `json:"id"`
+	Email string `json:"email"`
+	// Replaced is in Unix seconds.
+	Replaced int64 `json:"replaced"`
 }
 
 // Tombstone returns what is left of the account after its deletion.
@@ -38,12 +51,15 @@ func (a Account) Tombstone() Account {
 	return Account{Account: models.Account{ID: a.ID, UsernameKey: a.UsernameKey, Version: a.Version}, Deleted: true}
 }
 
-// NoEmailDomain ends the address of an account that has no email. No mail reaches it (RFC 2606).
-const NoEmailDomain = "@no-email.invalid"
+// noEmailDomain ends the address of an account that has no email. No mail reaches it (RFC 2606).
+const noEmailDomain = "@no-email.invalid"
+
+// IsNoEmail reports whether an address only stands in for a missing one.
+func IsNoEmail(address string) bool { return strings.HasSuffix(address, noEmailDomain) }
 
 // WithoutEmail returns the account with an address that is unique and leads nowhere.
 func (a Account) WithoutEmail() Account {
-	a.Email = a.ID + NoEmailDomain
+	a.Email = a.ID + noEmailDomain
 	a.EmailKey, a.EmailVerified = strings.ToLower(a.Email), false
 	return a
 }

@@ -27,6 +27,9 @@ const (
 	LinksPrefix    = Tag + "links:"    // hash: the links in mail, likewise
 )
 
+// UndoPrefix, with a token's hash, holds an [UndoLink].
+const UndoPrefix = Tag + "undo:"
+
 // OutboxQueuedPrefix, with a mail's id, says for a minute that the mail has been queued.
 const OutboxQueuedPrefix = OutboxKey + ":queued:"
 
@@ -35,7 +38,7 @@ const Format1IDsKey = Tag + "ids"
 
 // OnlyInRedis reports whether a key holds users' data of which the backup has no copy.
 func OnlyInRedis(key string) bool {
-	for _, prefix := range []string{SessionsPrefix, LinksPrefix, ReceiptPrefix, OutboxKey} {
+	for _, prefix := range []string{SessionsPrefix, LinksPrefix, UndoPrefix, ReceiptPrefix, OutboxKey} {
 		if strings.HasPrefix(key, prefix) {
 			return true
 		}

@@ -14,14 +14,20 @@ type Mail struct {
 	ID       string `json:"id"`
 	Kind     string `json:"kind"`
 	Language string `json:"language,omitzero"`
+	// Chosen is set if the user chose the language, which the link then opens in.
+	Chosen   bool   `json:"chosen,omitzero"`
 	To       string `json:"to"`
 	Username string `json:"username"`
 	NewEmail string `json:"new_email,omitzero"`
+	// Resend makes the mail depend on NewEmail still being pending when it is queued.
+	Resend bool `json:"resend,omitzero"`
+	// Next is the path to go to after a reset.
+	Next string `json:"next,omitzero"`
 	// Queued is in Unix seconds.
 	Queued int64 `json:"queued"`
 
-	// HasLink is set if the mail carries a link with a token. That link works only
-	// while the account has the id, stamp and address that it had at queueing.
+	// HasLink is set if the mail's link works only while the account has the id,
+	// stamp and address that it had at queueing.
 	HasLink   bool   `json:"link,omitzero"`
 	AccountID string `json:"account"`
 	Stamp     string `json:"stamp"`
@@ -46,6 +52,8 @@ type Outbox interface {
 	// NewToken makes the token for a mail's link. It returns "" if a change since
 	// the queueing has cancelled the link.
 	NewToken(ctx context.Context, mail Mail, life time.Duration) (string, error)
+	// NewUndoToken makes the token of an [UndoLink].
+	NewUndoToken(ctx context.Context, mail Mail, life time.Duration) (string, error)
 	// Postpone puts a taken mail back. unsentToken, unless it is "", stops working.
 	Postpone(ctx context.Context, mail Mail, by time.Duration, unsentToken string) error
 	// Remove drops a mail that was sent or given up.

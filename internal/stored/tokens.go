@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
+	"regexp"
 	"strings"
 
 	"roster/models"
@@ -13,7 +14,7 @@ import (
 const maxTokenLength = 256
 
 // ErrDeadLink is the answer to a link that no longer works.
-var ErrDeadLink error = &models.Error{Code: models.CodeInvalidToken, Detail: "This link has expired or has been used. Ask for a new one."}
+var ErrDeadLink error = &models.Error{Code: models.CodeInvalidToken, Detail: "This link no longer works. Ask for a new one."}
 
 // NewToken returns the token of a session or a link: the account's canonical
 // name, so that one script can fetch both, and then 130 random bits. Only its
@@ -28,6 +29,11 @@ func TokenOwner(token string) (string, bool) {
 	name, err := base64.RawURLEncoding.DecodeString(encodedName)
 	return string(name), err == nil && len(name) > 0 && len(token) <= maxTokenLength
 }
+
+var tokenForm = regexp.MustCompile(`^[\w-]+\.[A-Z2-7]{26}$`)
+
+// HasTokenForm tells Roster's tokens from those of other programs.
+func HasTokenForm(text string) bool { return tokenForm.MatchString(text) }
 
 // Digest returns the first half of a text's SHA-256, in hex.
 func Digest(text string) string {

@@ -130,10 +130,15 @@ local function save(c)
   if c.ends_sessions then
     end_sessions(c)
   end
-  if c.ends_links then
+  if c.spend_link then
+    end_link(links, c.spend_link, 'used')
+  end
+  if c.deletes then
     redis.call('DEL', links)
-  elseif c.spend_link then
-    redis.call('HDEL', links, c.spend_link)
+  elseif c.ends_links then
+    for _, id in ipairs(redis.call('HKEYS', links)) do
+      end_link(links, id, 'cancelled')
+    end
   end
   if c.receipt then
     redis.call('SET', receipt, c.receipt, 'EX', 24 * 60 * 60)

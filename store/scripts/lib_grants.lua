@@ -18,18 +18,48 @@ local function expire_with_last_grant(grants, time)
   redis.call('EXPIRE', grants, digits(last_expiry - time))
 end
 
+local function has_ended(id)
+  return string.find(id, '^used:') or string.find(id, '^cancelled:')
+end
+
+-- Ends a link. It stays under "<how>:<id>", so that a page can say what became of
+-- it. A reservation has no token that anyone could ask about.
+local function end_link(links, id, how)
+  if has_ended(id) then
+    return
+  end
+  if not string.find(id, '^mail:') then
+    redis.call('HSET', links, how .. ':' .. id, redis.call('HGET', links, id))
+  end
+  redis.call('HDEL', links, id)
+end
+
+-- Cancels the links to any new address but the one to keep, which may be nil.
+local function cancel_new_emails(links, keep)
+  local found = redis.call('HGETALL', links)
+  for i = 1, #found, 2 do
+    local new_email = cjson.decode(found[i + 1]).new_email
+    if new_email and new_email ~= keep then
+      end_link(links, found[i], 'cancelled')
+    end
+  end
+end
+
 -- Stores a grant, and drops those that no longer hold. With replaces_new_email,
--- it also drops the earlier links to a new address, which may be mistyped.
+-- it also cancels the links to another new address, which may be mistyped.
 local function add_grant(grants, id, encoded, replaces_new_email)
-  local grant, others = cjson.decode(encoded), redis.call('HGETALL', grants)
+  local grant = cjson.decode(encoded)
   redis.call('HSET', grants, id, encoded)
+  if replaces_new_email and grant.new_email then
+    cancel_new_emails(grants, grant.new_email)
+  end
+  local others = redis.call('HGETALL', grants)
 
   local kept, oldest, oldest_id = 1, nil, nil
   for i = 1, #others, 2 do
     local other_id, other = others[i], cjson.decode(others[i + 1])
     if other_id ~= id then
-      if other.stamp ~= grant.stamp or other.expires <= grant.created
-          or (replaces_new_email and other.new_email and grant.new_email) then
+      if other.expires <= grant.created or (other.stamp ~= grant.stamp and not has_ended(other_id)) then
         redis.call('HDEL', grants, other_id)
       else
         kept = kept + 1

@@ -57,22 +57,53 @@ function checkAvailability(input) {
   input.addEventListener("compositionend", changed);
 }
 
-// A double click would spend a mail link twice, and show the second, failed answer.
-function submitOnce(form) {
-  const doubleClick = 2000;
-  let lastSubmit = -Infinity;
+// A repeat does no harm, but the visitor should see that the first click counted.
+function showBusy(form) {
+  // No event says that the visitor has stopped the request, so the form frees itself.
+  const patience = 15000;
+  let pressed, timer;
+  const free = () => {
+    clearTimeout(timer);
+    pressed?.removeAttribute("aria-busy");
+    pressed = undefined;
+  };
   form.addEventListener("submit", (event) => {
-    if (event.timeStamp - lastSubmit < doubleClick) event.preventDefault();
-    else lastSubmit = event.timeStamp;
+    if (pressed) return event.preventDefault();
+    pressed = event.submitter;
+    pressed?.setAttribute("aria-busy", "true");
+    timer = setTimeout(free, patience);
+  });
+  addEventListener("pageshow", free);
+}
+
+// The language switch sends one form. This adds what was typed in the page's others.
+function keepOtherForms(button) {
+  let switching = false;
+  button.form.addEventListener("submit", (event) => (switching = event.submitter === button));
+  button.form.addEventListener("formdata", ({ formData }) => {
+    if (!switching) return;
+    for (const field of document.querySelectorAll(".field > [name], [name^=shown_]")) {
+      if (!formData.has(field.name)) formData.set(field.name, field.value);
+    }
   });
 }
 
+// A browser keeps the #fragment of the page that was asked for, but never sends it.
+function keepFragment(next) {
+  const ownPart = document.getElementById(location.hash.slice(1))?.matches("input");
+  if (!location.hash || ownPart || next.value.includes("#")) return;
+  next.value += location.hash;
+  for (const link of document.querySelectorAll("a[href*='?next=']")) link.href += encodeURIComponent(location.hash);
+}
+
 function showLocalTime(time) {
-  const style = { dateStyle: "medium", timeStyle: "short" };
+  const style = { dateStyle: "medium", timeStyle: "medium" };
   time.textContent = new Date(time.dateTime).toLocaleString(document.documentElement.lang, style);
 }
 
 document.querySelectorAll("button.reveal").forEach(offerReveal);
 document.querySelectorAll("input[data-available]").forEach(checkAvailability);
-document.querySelectorAll("form").forEach(submitOnce);
+document.querySelectorAll("form").forEach(showBusy);
+document.querySelectorAll("button.language").forEach(keepOtherForms);
+document.querySelectorAll("input[name=next]").forEach(keepFragment);
 document.querySelectorAll("time").forEach(showLocalTime);

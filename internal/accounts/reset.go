@@ -1,0 +1,105 @@
+package accounts
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"roster/internal/mail"
+	"roster/internal/stored"
+	"roster/models"
+)
+
+// RequestReset mails a link if the address has an account. Neither its answer
+// nor the time it takes shows whether it has. next is kept with the link.
+func (s *Service) RequestReset(ctx context.Context, caller Caller, typedEmail, next string) error {
+	email, refusal := models.ParseEmail(typedEmail)
+	if refusal != nil {
+		return models.Invalid(refusal)
+	}
+	account, err := s.accountByEmail(ctx, email.Key)
+	if err != nil {
+		return err
+	}
+	if err := s.limitMail(ctx, caller, "reset "+email.Key); err != nil {
+		return err
+	}
+	if account == nil || account.Disabled || stored.IsNoEmail(account.Email) {
+		return s.queue(ctx, caller, "")
+	}
+	link := mail.New(mail.Reset, *account, caller.Language)
+	link.Next = next
+	return s.queue(ctx, caller, account.UsernameKey, link)
+}
+
+// Reset is a link that sets a password.
+type Reset struct {
+	Account models.Account
+	// Next is as RequestReset was given it.
+	Next string
+	// Former is set if the link also takes the account back to that address.
+	Former stored.FormerEmail
+
+	linkID string
+	permit permit
+}
+
+// PeekReset returns what a reset link or an undo link would do, without spending it.
+func (s *Service) PeekReset(ctx context.Context, token string) (Reset, error) {
+	link, p, err := s.openLink(ctx, token, mail.Reset)
+	reset := Reset{Account: p.account, Next: link.Next, linkID: link.ID, permit: p}
+	if errors.Is(err, stored.ErrDeadLink) {
+		reset.Account, reset.Former, err = s.openUndoLink(ctx, token)
+	}
+	return reset, err
+}
+
+// ConfirmReset sets the password and ends every session. Since the link proves
+// who reads the address, it verifies that too. A refused password spends nothing.
+func (s *Service) ConfirmReset(ctx context.Context, caller Caller, token, password string) (Proof, error) {
+	reset, err := s.PeekReset(ctx, token)
+	if err != nil {
+		return Proof{}, err
+	}
+	account := reset.Account
+	account.Email = cmp.Or(reset.Former.Email, account.Email)
+	if err := models.Invalid(s.checkNewPassword("password", password, account)); err != nil {
+		return Proof{}, err
+	}
+	if reset.Former.ID != "" {
+		var hash string
+		if hash, err = s.config.Hasher.Hash(ctx, password); err == nil {
+			account, err = s.takeBack(ctx, caller, account, reset.Former, hash)
+		}
+	} else {
+		account, err = s.edit(ctx, caller, reset.permit, func(commit *stored.Commit) error {
+			hash, err := s.config.Hasher.Hash(ctx, password)
+			commit.SpendLink, commit.After.EmailVerified = reset.linkID, true
+			setPassword(commit, caller, hash)
+			return err
+		})
+	}
+	if err == nil {
+		s.trustAfterChange(ctx, caller, account)
+	}
+	return Proof{account}, err
+}
+
+// RepeatReset is for a form that is sent again after its link was used. It succeeds
+// only with the account's password, so it allows no more than a sign-in does.
+// Otherwise it fails with CodeInvalidToken.
+func (s *Service) RepeatReset(ctx context.Context, caller Caller, token, password string) (Proof, error) {
+	ended, err := s.EndedLink(ctx, token)
+	if purpose := mail.Kind(ended.Purpose); purpose != mail.UndoEmailChange && (purpose != mail.Reset || ended.End != stored.LinkUsed) {
+		return Proof{}, cmp.Or(err, stored.ErrDeadLink)
+	}
+	account, err := s.accountByID(ctx, ended.AccountID)
+	if account == nil {
+		return Proof{}, cmp.Or(err, stored.ErrDeadLink)
+	}
+	proof, err := s.RepeatPassword(ctx, caller, account.Account, password)
+	if models.CodeOf(err) == models.CodeInvalidCredentials {
+		err = stored.ErrDeadLink
+	}
+	return proof, err
+}

@@ -1,0 +1,66 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"roster/internal/stored"
+	"roster/models"
+)
+
+var (
+	cancelEmailScript = newScript("require_ready", "lib_grants", "links_cancel_email")
+	addUndoScript     = newScript("require_ready", "links_add_undo")
+)
+
+// MailLinks returns what Redis knows of the links in mail.
+func (s *Store) MailLinks() stored.MailLinks { return mailLinks{s} }
+
+type mailLinks struct{ store *Store }
+
+func (m mailLinks) PendingEmail(ctx context.Context, account models.Account) (string, error) {
+	links, err := m.store.allGrants(ctx, Links, account.UsernameKey)
+	for _, link := range links {
+		ended := strings.Contains(strings.TrimPrefix(link.ID, reservationPrefix), ":")
+		if !ended && link.NewEmail != "" && link.holdsFor(&account) && link.EmailKey == account.EmailKey {
+			return link.NewEmail, nil
+		}
+	}
+	return "", err
+}
+
+func (m mailLinks) CancelPendingEmail(ctx context.Context, account models.Account) error {
+	return m.store.endGrants(ctx, cancelEmailScript, grantKeys(Links, account.UsernameKey))
+}
+
+func (m mailLinks) Ended(ctx context.Context, token string) (stored.EndedLink, error) {
+	name, wellFormed := stored.TokenOwner(token)
+	if !wellFormed {
+		return stored.EndedLink{}, nil
+	}
+	links, err := m.store.allGrants(ctx, Links, name)
+	for _, link := range links {
+		if end, id, _ := strings.Cut(link.ID, ":"); id == stored.Digest(token) {
+			email := cmp.Or(link.NewEmail, link.EmailKey)
+			return stored.EndedLink{End: stored.LinkEnd(end), AccountID: link.AccountID, Purpose: link.Purpose, Email: email}, nil
+		}
+	}
+	return stored.EndedLink{}, err
+}
+
+func (m mailLinks) Undo(ctx context.Context, token string) (link stored.UndoLink, err error) {
+	values, err := m.store.lookUp(ctx, nil, undoKey(token))
+	if err != nil || values[0] == "" {
+		return link, err
+	}
+	if err := json.Unmarshal([]byte(values[0]), &link); err != nil {
+		return link, models.Unavailable(fmt.Errorf("read an undo link: %w", err))
+	}
+	return link, nil
+}
+
+func undoKey(token string) string { return stored.UndoPrefix + stored.Digest(token) }
