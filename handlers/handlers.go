@@ -114,16 +114,16 @@ func (s *server) routePages(pages *gin.RouterGroup) {
 	get(pages, "/u/:name", s.page(s.showProfile))
 
 	get(pages, "/signup", s.page(s.unlessSignedIn(s.showSignUp)))
-	pages.POST("/signup", s.page(orLanguageSwitch(s.submitSignUp, s.showSignUp)))
+	pages.POST("/signup", s.page(s.orLanguageSwitch(s.submitSignUp, s.showSignUp)))
 	get(pages, "/signin", s.page(s.unlessSignedIn(s.showSignIn)))
-	pages.POST("/signin", s.page(orLanguageSwitch(s.submitSignIn, s.showSignIn)))
+	pages.POST("/signin", s.page(s.orLanguageSwitch(s.submitSignIn, s.showSignIn)))
 	get(pages, "/signout", s.cookiePage(s.showSignOut))
 	pages.POST("/signout", s.page(s.submitSignOut))
 
 	get(pages, "/verify", s.linkPage(s.showVerify))
 	pages.POST("/verify", s.linkPage(s.submitVerify))
 	get(pages, "/forgot", s.page(s.showForgot))
-	pages.POST("/forgot", s.page(orLanguageSwitch(s.submitForgot, s.showForgot)))
+	pages.POST("/forgot", s.page(s.orLanguageSwitch(s.submitForgot, s.showForgot)))
 	get(pages, "/reset", s.linkPage(s.showReset))
 	pages.POST("/reset", s.linkPage(s.submitReset))
 

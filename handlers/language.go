@@ -43,12 +43,16 @@ func (s *server) pageCaller(c *gin.Context) accounts.Caller {
 func isLanguageSwitch(c *gin.Context) bool { return posted(c, "switch_language") != "" }
 
 // orLanguageSwitch shows a form again, and does not carry it out, if the switch sent it.
-func orLanguageSwitch(submit, show handler) handler {
+func (s *server) orLanguageSwitch(submit, show handler) handler {
 	return func(c *gin.Context) error {
-		if isLanguageSwitch(c) {
+		switch {
+		case !isLanguageSwitch(c):
+			return submit(c)
+		case posted(c, "username")+posted(c, "email")+posted(c, "login")+posted(c, "account") != "":
 			return show(c)
 		}
-		return submit(c)
+		// There is nothing to keep, and Back works better on a page that was not posted.
+		return s.redirect(c, withNext(c.FullPath(), nextPath(c)))
 	}
 }
 

@@ -104,6 +104,10 @@ func TestEveryPageFitsAPhone(t *testing.T) {
 		open("undo", s.link(t, name+"@example.com", "/reset"))
 		elsewhere.post("/forgot", fields{"email": newEmail})
 		open("reset", s.link(t, newEmail, "/reset"))
+		// This page would leave at once, so only its body is shown.
+		b.eval(`fetch("/signin?next=/" + "a".repeat(3000)).then(r => r.text()).then(page => document.body.innerHTML = page.split("<body>")[1])`)
+		b.await(`document.querySelector("a[href^='/aaa']") != null`)
+		look("onward")
 		b.signInBehind(s.URL, "")
 	}
 }

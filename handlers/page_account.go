@@ -54,6 +54,9 @@ func (s *server) submitAccountForm(name string, submit accountForm) signedInHand
 			if err := s.Accounts.ChooseLanguage(c.Request.Context(), s.pageCaller(c), session); err != nil {
 				_ = logFailure(c, err)
 			}
+			if len(changedProfileFields(c)) == 0 && posted(c, "email") == "" {
+				return s.redirect(c, "/account")
+			}
 			return s.render(c, "account", s.accountView(c, session, name))
 		}
 		done, err := submit(c, session)

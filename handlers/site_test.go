@@ -284,7 +284,11 @@ func (p *page) switchTo(tag string, typed fields) *page {
 	values := p.form(attribute(p.element("id", "typed"), "action"))
 	maps.Copy(values, typed)
 	values["switch_language"] = tag
-	return p.post(attribute(p.element("name", "switch_language"), "formaction"), values)
+	switched := p.post(attribute(p.element("name", "switch_language"), "formaction"), values)
+	if switched.status == http.StatusSeeOther {
+		return p.get(switched.header.Get("Location"))
+	}
+	return switched
 }
 
 // marks checks that a message stands beside a field, and in a summary that links to it.

@@ -1,8 +1,8 @@
 package handlers_test
 
 import (
-	"bytes"
 	"net/http"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -39,17 +39,17 @@ func TestWhatRelease1AcceptedOutlivesStricterRules(t *testing.T) {
 			t.Errorf("the reset went to %+q", to)
 		}
 	}
-	run := func(program string, args ...string) {
+	run := func(program string, args ...string) []byte {
 		t.Helper()
 		command := exec.Command(program, args...)
-		command.Env = []string{}
-		if output, err := command.CombinedOutput(); err != nil {
-			t.Fatalf("%s: %v: %s", args[0], err, bytes.TrimSpace(output))
-		}
+		command.Env, command.Stderr = []string{}, t.Output()
+		output, err := command.Output()
+		must(t, err)
+		return output
 	}
 	for _, format := range []string{"csv", "jsonl"} {
 		file, fresh := filepath.Join(t.TempDir(), "export."+format), apptest.Embedded(t)
-		run(testenv.Release1(t), "export", "--redis", old.Redis, "--mysql", old.MySQL, "--output", file)
+		must(t, os.WriteFile(file, run(testenv.Release1(t), "export", "--redis", old.Redis, "--mysql", old.MySQL, "--format", format), 0o600))
 		run(testenv.Binary(t), "import", "--data-dir", fresh.DataDir, file)
 		stillWorks(startSite(t, fresh))
 	}

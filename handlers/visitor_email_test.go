@@ -151,15 +151,18 @@ func TestVisitorCorrectsAnAddressAfterManyResends(t *testing.T) {
 	t.Parallel()
 	s := startSite(t, apptest.Embedded(t))
 	ann := visit(t, s.URL).signUp("typo")
-	for range 4 {
-		ann.post("/account/verification", nil).redirectsTo("/account")
+	pressUntilRefused := func(allowed int, sentTo string) {
+		account := ann.get("/account")
+		for range allowed {
+			account.submit("/account/verification", nil).leadsTo("/account").is(http.StatusOK, "on its way to "+sentTo)
+		}
+		account.submit("/account/verification", nil).is(http.StatusTooManyRequests, "Too many attempts")
 	}
-	pending := ann.askForEmail("ann@example.org", password)
+	pressUntilRefused(5, "typo@example.com")
+	ann.askForEmail("ann@example.org", password)
 	s.link(t, "ann@example.org", "/verify")
-	pending.submit("/account/verification", nil).leadsTo("/account").is(http.StatusOK, "on its way to ann@example.org")
+	pressUntilRefused(4, "ann@example.org")
 	s.link(t, "ann@example.org", "/verify")
-
-	pending.submit("/account/verification", nil).is(http.StatusTooManyRequests, "Too many attempts")
 	ann.askForEmail("ann@example.com", password).is(http.StatusOK, "changes to ann@example.com").lacks("ann@example.org")
 }
 

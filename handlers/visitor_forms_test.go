@@ -82,13 +82,24 @@ func TestVisitorsFormsAreAllBoundToTheirAccount(t *testing.T) {
 func TestVisitorKeepsWhatWasTyped(t *testing.T) {
 	inChromium(t, func(t *testing.T, b tab, scripts bool) {
 		s := startSite(t, apptest.Embedded(t))
-		b.open(s.URL + "/signup")
+		b.open(s.URL + "/signup?lang=zh-CN")
+		b.follow(".language")
+		b.follow(`a[href="/signin"]`)
+		b.eval("history.back()")
+		b.await(`document.querySelector("h1")?.innerText == "Create your account"`)
+
 		b.fill("username", "jo")
 		b.fill("email", "jo@straße.example")
 		b.fill("password", password)
 		b.follow(".language")
 		b.expect("username.value + ' ' + email.value + ' ' + password.value", "jo jo@straße.example ")
 		b.shows("/signup", "请重新输入密码")
+		if scripts {
+			b.follow(`a[href="/signin"]`)
+			b.eval("history.back()")
+			b.await(`document.querySelector("h1")?.innerText == "创建账号"`)
+			b.eval(`username.value = "jo", email.value = "jo@straße.example"`)
+		}
 		// Enter must press the form's own button, and not the switch.
 		_, err := chromedp.RunResponse(b.ctx, chromedp.SendKeys(chromedp.CSS("#password"), password+"\r"))
 		must(t, err)

@@ -70,6 +70,7 @@ var messages = map[Reason]string{
 	// A subject with a suffix gives a field a second message under the same code.
 	"username_accents.invalid_characters":     "Put fewer accents on each letter of the username.",
 	"email_letter.invalid_format":             "The email address has a capital that only looks like a plain letter, such as İ for I. Type the address in lower case.",
+	"password_current.required":               "Enter your current password.",
 	"display_name_blank.invalid_characters":   "The display name has nothing that can be seen. Type a name, or clear the field.",
 	"display_name_accents.invalid_characters": "Put fewer accents on each letter of the display name.",
 	"bio_accents.invalid_characters":          "Put fewer accents on each letter of the bio.",

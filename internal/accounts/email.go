@@ -34,12 +34,12 @@ func (s *Service) ResendVerification(ctx context.Context, caller Caller, me Sign
 		return "", err
 	}
 	// Counted apart from changes, so that resending cannot block the correction of a typo.
-	subjects, link := []string{"resend " + account.ID}, mail.New(mail.Verify, account, caller.Language)
+	subject, link := "resend "+account.ID, mail.New(mail.Verify, account, caller.Language)
 	if email, refusal := models.ParseEmail(pending); refusal == nil {
-		subjects, link = append(subjects, "confirm "+email.Key), confirmation(account, email, caller)
+		subject, link = "confirm "+email.Key, confirmation(account, email, caller)
 		link.Resend = true
 	}
-	if err := s.limitMail(ctx, caller, subjects...); err != nil {
+	if err := s.limitMail(ctx, caller, subject); err != nil {
 		return "", err
 	}
 	return cmp.Or(pending, account.Email), s.queue(ctx, caller, account.UsernameKey, link)

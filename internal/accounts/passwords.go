@@ -13,7 +13,7 @@ import (
 // confirmOwner checks the password that a signed-in user gives to confirm a
 // change. A wrong one is reported together with the form's other refusal, if any.
 func (s *Service) confirmOwner(ctx context.Context, caller Caller, me SignedIn, field, typed string, other *models.FieldError) error {
-	if refusal := required(field, models.PasswordRequired, typed); refusal != nil {
+	if refusal := required(field, "password_current.required", typed); refusal != nil {
 		return models.Invalid(refusal, other)
 	}
 	// This works on a full Redis too, so that an account can be deleted to make room.

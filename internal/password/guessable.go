@@ -21,10 +21,12 @@ func guessable(password string) models.Reason {
 		bare = password
 	}
 	switch {
-	case isPattern(password), isPattern(bare):
+	case isPattern(password):
 		return models.PasswordPattern
 	case isCommon(password), isCommon(repeatedUnit(password)), isListed(bare):
 		return models.PasswordCommon
+	case isPattern(bare):
+		return models.PasswordPattern
 	}
 	return ""
 }

@@ -25,12 +25,12 @@ func TestCheck(t *testing.T) {
 		models.PasswordCommon: {
 			"passwordpassword", "PasswordPassword!", "password password", "P@ssw0rdP@ssw0rd", "password12345678",
 			"iloveyouiloveyouiloveyou", "manchesterunited", "basketball2024!!", "ｐａｓｓｗｏｒｄｐａｓｓｗｏｒｄ", "123456789password",
-			"p a s s w o r d",
+			"p a s s w o r d", "1 2 3 4 5 6 7 8",
 		},
 		models.PasswordPattern: {
 			"aaaaaaaaaaaaaaaa", "1234567890123456", "abcdefghijklmnop", "9876543210987654", "qwertyuiopasdfghjkl",
 			"1qaz2wsx3edc4rfv", "xkxkxkxkxkxkxkxk", "aaaaaaaa11111111", strings.Repeat(" ", 15), strings.Repeat("密码", 8),
-			strings.Repeat("我爱你", 5), strings.Repeat("я тебя ", 3), "1 2 3 4 5 6 7 8", "a-b-c-d-e-f-g-h", "q, w, e, r, t, y",
+			strings.Repeat("我爱你", 5), strings.Repeat("я тебя ", 3), "3 4 5 6 7 8 9 0", "m-n-o-p-q-r-s-t", "w, e, r, t, y, u",
 		},
 		models.PasswordPersonal: {
 			"margaret.hamilton", "Margaret Hamilton 1969", "apollo.guidance@example.com", "APOLLO.GUIDANCE!",

@@ -93,7 +93,9 @@ function keepFragment(next) {
   const ownPart = document.getElementById(location.hash.slice(1))?.matches("input");
   if (!location.hash || ownPart || next.value.includes("#")) return;
   next.value += location.hash;
-  for (const link of document.querySelectorAll("a[href*='?next=']")) link.href += encodeURIComponent(location.hash);
+  for (const link of document.querySelectorAll("a[href*='?next=']")) {
+    link.setAttribute("href", link.getAttribute("href") + encodeURIComponent(location.hash));
+  }
 }
 
 function showLocalTime(time) {
@@ -107,3 +109,5 @@ document.querySelectorAll("form").forEach(showBusy);
 document.querySelectorAll("button.language").forEach(keepOtherForms);
 document.querySelectorAll("input[name=next]").forEach(keepFragment);
 document.querySelectorAll("time").forEach(showLocalTime);
+// Back and Reload then fetch a form afresh, and do not ask to send it again.
+if (document.getElementById("typed")) history.replaceState(null, "");
