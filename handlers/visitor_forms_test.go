@@ -82,24 +82,13 @@ func TestVisitorsFormsAreAllBoundToTheirAccount(t *testing.T) {
 func TestVisitorKeepsWhatWasTyped(t *testing.T) {
 	inChromium(t, func(t *testing.T, b tab, scripts bool) {
 		s := startSite(t, apptest.Embedded(t))
-		b.open(s.URL + "/signup?lang=zh-CN")
-		b.follow(".language")
-		b.follow(`a[href="/signin"]`)
-		b.eval("history.back()")
-		b.await(`document.querySelector("h1")?.innerText == "Create your account"`)
-
+		b.open(s.URL + "/signup")
 		b.fill("username", "jo")
 		b.fill("email", "jo@straße.example")
 		b.fill("password", password)
 		b.follow(".language")
 		b.expect("username.value + ' ' + email.value + ' ' + password.value", "jo jo@straße.example ")
 		b.shows("/signup", "请重新输入密码")
-		if scripts {
-			b.follow(`a[href="/signin"]`)
-			b.eval("history.back()")
-			b.await(`document.querySelector("h1")?.innerText == "创建账号"`)
-			b.eval(`username.value = "jo", email.value = "jo@straße.example"`)
-		}
 		// Enter must press the form's own button, and not the switch.
 		_, err := chromedp.RunResponse(b.ctx, chromedp.SendKeys(chromedp.CSS("#password"), password+"\r"))
 		must(t, err)
@@ -122,6 +111,21 @@ func TestVisitorKeepsWhatWasTyped(t *testing.T) {
 		b.signIn("jo", password)
 		b.submit("/account/profile")
 		visit(t, s.URL).get("/u/jo").is(http.StatusOK, "Two lines.")
+	})
+}
+
+func TestBackWorksAfterTheLanguageSwitch(t *testing.T) {
+	inChromium(t, func(t *testing.T, b tab, scripts bool) {
+		s := startSite(t, apptest.Embedded(t))
+		b.open(s.URL + "/signup")
+		// Without a script, a browser asks before it goes back to a page with posted text.
+		if scripts {
+			b.fill("username", "jo")
+		}
+		b.follow(".language")
+		b.follow(`a[href="/signin"]`)
+		b.eval("history.back()")
+		b.await(`document.querySelector("h1")?.innerText == "创建账号"`)
 	})
 }
 
