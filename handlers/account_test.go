@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"roster/internal/apptest"
+	"roster/models"
 )
 
 func TestRefusedAccountFormsMarkOnlyTheirOwnFields(t *testing.T) {
@@ -68,6 +69,19 @@ func TestProfileTextStaysText(t *testing.T) {
 	stranger.get("/u/张伟").is(http.StatusNotFound, "Page not found")
 	if disabled, unknown := stranger.get("/api/v1/profiles/张伟"), stranger.get("/api/v1/profiles/nobody"); disabled.source != unknown.source {
 		t.Errorf("a disabled account gives %s, and an unknown one %s", disabled.source, unknown.source)
+	}
+}
+
+func TestImportedProfileThatBreaksTheRulesDoesNoHarm(t *testing.T) {
+	t.Parallel()
+	instance := apptest.Start(t, apptest.Embedded(t))
+	ann := visit(t, instance.URL).signUp("ann")
+	imported := models.Profile{DisplayName: "\u200d", Website: "https://bank.example@evil.example/"}
+	must(t, instance.Profiles.AddMissing(t.Context(), map[string]models.Profile{ann.get("/auth/check").header.Get("X-Roster-User-Id"): imported}))
+
+	ann.get("/account").submit("/account/profile", fields{"bio": "Only this is new."}).redirectsTo("/account")
+	if shown := textOf(ann.get("/u/ann").is(http.StatusOK, "evil.example").lacks("\u200d").root); strings.Contains(shown, "bank.example") {
+		t.Errorf("the profile shows %s", shown)
 	}
 }
 

@@ -30,13 +30,11 @@ func startRelease1(t *testing.T, config app.Config) *apptest.Instance {
 		program.Env = append(program.Env, "ROSTER_REDIS="+config.Redis, "ROSTER_MYSQL="+config.MySQL)
 	}
 	must(t, program.Start())
-	stop := func() {
-		_ = program.Process.Kill() // it may have ended already
-		_ = program.Wait()
+	t.Cleanup(func() {
+		_ = program.Wait() // the test's context has killed it by then
 		runtime.KeepAlive(port)
-	}
-	t.Cleanup(stop)
-	instance := &apptest.Instance{URL: "http://" + port.Addr(), Stop: stop}
+	})
+	instance := &apptest.Instance{URL: "http://" + port.Addr()}
 	testenv.Eventually(t, "release 1 is ready", func() bool {
 		answer, err := http.Get(instance.URL + "/readyz")
 		return err == nil && answer.Body.Close() == nil && answer.StatusCode == http.StatusOK
