@@ -78,6 +78,9 @@ func (b tab) expect(expression, want string) {
 
 // inChromium runs a test with JavaScript on, and then off, each in a new browser.
 func inChromium(t *testing.T, test func(t *testing.T, b tab, scripts bool)) {
+	if *release1 {
+		testenv.Release1(t) // the build must not use up the browser's time
+	}
 	for _, scripts := range []bool{true, false} {
 		t.Run(fmt.Sprint("JavaScript ", scripts), func(t *testing.T) {
 			b := tab{t, testenv.Browser(t)}
