@@ -22,6 +22,7 @@ const (
 	noticeTakenBack        notice = "notice.taken_back"
 	noticeEmailPending     notice = "notice.email_pending"
 	noticeNonePending      notice = "notice.none_pending"
+	noticeStillNoEmail     notice = "notice.still_no_email"
 	noticeProfileSaved     notice = "notice.profile_saved"
 	noticeSessionEnded     notice = "notice.session_ended"
 	noticeDeleted          notice = "notice.deleted"

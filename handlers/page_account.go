@@ -8,6 +8,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"roster/internal/accounts"
+	"roster/internal/stored"
 	"roster/models"
 )
 
@@ -76,14 +77,21 @@ func (s *server) submitAccountForm(name string, submit accountForm) signedInHand
 func (s *server) submitResend(c *gin.Context, session accounts.SignedIn) (message, error) {
 	sentTo, err := s.Accounts.ResendVerification(c.Request.Context(), s.pageCaller(c), session)
 	if sentTo == "" { // it was confirmed or cancelled after the page was loaded
-		return noticeNonePending.naming(session.Account.Email), err
+		return nonePending(session.Account.Email), err
 	}
 	return noticeVerificationSent.naming(sentTo), err
 }
 
 func (s *server) submitCancelEmail(c *gin.Context, session accounts.SignedIn) (message, error) {
 	email, err := s.Accounts.CancelPendingEmail(c.Request.Context(), session)
-	return noticeNonePending.naming(email), err
+	return nonePending(email), err
+}
+
+func nonePending(email string) message {
+	if stored.IsNoEmail(email) {
+		return noticeStillNoEmail.naming()
+	}
+	return noticeNonePending.naming(email)
 }
 
 func (s *server) submitProfile(c *gin.Context, session accounts.SignedIn) (message, error) {

@@ -93,6 +93,8 @@ func TestVisitorTakesTheAccountBackThoughTheAddressIsTaken(t *testing.T) {
 	pat.get(undo).submit("/reset", fields{"password": otherPassword}).leadsTo("/account").
 		is(http.StatusOK, "has taken your old address", "Add an email address").lacks("pta@", ".invalid")
 	thief.signIn("pta@example.com", otherPassword).is(http.StatusUnauthorized)
+	pat.askForEmail("tap@example.org", otherPassword).submit("/account/cancel-email", nil).leadsTo("/account").
+		is(http.StatusOK, "has no email address").lacks(".invalid")
 	s.changeEmail(t, pat, "pat@example.org", otherPassword)
 	pat.get("/account").is(http.StatusOK, "pat@example.org Confirmed")
 }
