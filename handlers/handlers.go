@@ -41,7 +41,7 @@ type server struct {
 	Config
 	sameOrigin *http.CrossOriginProtection
 	assets     assets
-	locales    *locales
+	locales    locales
 	// nextCauseAt is when an outage's cause may be logged again, in Unix nanoseconds.
 	nextCauseAt atomic.Int64
 }

@@ -61,7 +61,7 @@ type languageLink struct{ Tag, Name, URL string }
 // OtherLanguages leads to this page in each other language.
 func (v *view) OtherLanguages() []languageLink {
 	var links []languageLink
-	for _, other := range v.locales.all {
+	for _, other := range v.locales {
 		if other == v.Locale || v.Path == "" {
 			continue
 		}

@@ -24,14 +24,13 @@ type locale struct {
 	pages     map[string]*template.Template
 }
 
-type locales struct {
-	all []*locale
-}
+// locales are in the order of languages.
+type locales []*locale
 
-func loadLocales(files assets) (*locales, error) {
+func loadLocales(files assets) (locales, error) {
 	bundle := i18n.NewBundle(languages[0])
 	bundle.RegisterUnmarshalFunc("toml", toml.Unmarshal)
-	loaded := &locales{}
+	var loaded locales
 	for _, tag := range languages {
 		one := &locale{Tag: tag.String(), localizer: i18n.NewLocalizer(bundle, tag.String())}
 		_, err := bundle.LoadMessageFileFS(templates.Files, "locales/"+one.Tag+".toml")
@@ -42,7 +41,7 @@ func loadLocales(files assets) (*locales, error) {
 		if one.pages, err = parsePages(one, files); err != nil {
 			return nil, err
 		}
-		loaded.all = append(loaded.all, one)
+		loaded = append(loaded, one)
 	}
 	return loaded, nil
 }
@@ -51,21 +50,21 @@ func loadLocales(files assets) (*locales, error) {
 const maxAcceptLanguageBytes = 512
 
 // accepted picks the locale by Accept-Language.
-func (l *locales) accepted(r *http.Request) *locale {
+func (l locales) accepted(r *http.Request) *locale {
 	header := r.Header.Get("Accept-Language")
 	if header == "" || len(header) > maxAcceptLanguageBytes {
-		return l.all[0]
+		return l[0]
 	}
 	// Only the language counts. A matcher would give English to zh-HK, for its other script.
 	wanted, _, _ := language.ParseAcceptLanguage(header)
 	for _, tag := range wanted {
 		for i, ours := range languages {
 			if baseOf(tag) == baseOf(ours) {
-				return l.all[i]
+				return l[i]
 			}
 		}
 	}
-	return l.all[0]
+	return l[0]
 }
 
 func baseOf(tag language.Tag) language.Base {
@@ -74,8 +73,8 @@ func baseOf(tag language.Tag) language.Base {
 }
 
 // tagged returns the locale with exactly this tag, or nil.
-func (l *locales) tagged(tag string) *locale {
-	for _, one := range l.all {
+func (l locales) tagged(tag string) *locale {
+	for _, one := range l {
 		if one.Tag == tag {
 			return one
 		}

@@ -17,9 +17,13 @@ func isForAnother(c *gin.Context, session accounts.SignedIn) bool {
 	return posted(c, "account") != "" && posted(c, "account") != session.Account.ID
 }
 
+func otherAccountWarning(c *gin.Context, session accounts.SignedIn) message {
+	return warningOtherAccount.naming(posted(c, "account_name"), session.Account.Username)
+}
+
 func refuseOtherAccount(c *gin.Context, session accounts.SignedIn) message {
 	_ = noteFailure(c, &models.Error{Code: codeOtherAccount, Detail: "The form was for another account."})
-	return warningOtherAccount.naming(posted(c, "account_name"), session.Account.Username)
+	return otherAccountWarning(c, session)
 }
 
 // boundForm carries out a form only in a session of the account that it names.
@@ -105,7 +109,7 @@ func (s *server) keepDraft(c *gin.Context, form string, why message) error {
 // resumeDraft shows the form again after the sign-in. It carries out nothing unasked.
 func (s *server) resumeDraft(c *gin.Context, session accounts.SignedIn) error {
 	if isForAnother(c, session) {
-		return s.redirectWith(c, "/account", warningOtherAccount.naming(posted(c, "account_name"), session.Account.Username))
+		return s.redirectWith(c, "/account", otherAccountWarning(c, session))
 	}
 	v := s.accountView(c, session, posted(c, "form"))
 	v.Notice, v.typed = warningSendAgain.naming(), draftOf(c, v.submitted).Hidden

@@ -46,7 +46,7 @@ type view struct {
 	// render sets the rest.
 	Locale            *locale
 	PasswordMinLength int
-	locales           *locales
+	locales           locales
 }
 
 // parsePages returns each page inside the layout, by its file's base name.

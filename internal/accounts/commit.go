@@ -99,12 +99,11 @@ func (s *Service) edit(ctx context.Context, caller Caller, p permit, change func
 
 // unchanged reads a permit's account again, and returns a commit that leaves it as it is.
 func (s *Service) unchanged(ctx context.Context, p permit) (stored.Commit, error) {
-	found, err := s.store.Documents(ctx, p.account.UsernameKey)
+	current, err := s.document(ctx, p.account.UsernameKey)
 	if err != nil {
 		return stored.Commit{}, err
 	}
 	// While the caller waited, the account may have been deleted and its name taken again.
-	current := found[0]
 	if current == nil || current.ID != p.account.ID {
 		return stored.Commit{}, p.lapsed
 	}

@@ -11,14 +11,14 @@ import (
 // It takes the same time for no account and no mail as for one.
 func (s *Service) queue(ctx context.Context, caller Caller, name string, mails ...stored.Mail) error {
 	defer s.config.MailQueued()
-	found, err := s.store.Documents(ctx, name)
+	account, err := s.document(ctx, name)
 	if err != nil {
 		return err
 	}
-	if found[0] == nil || mails == nil {
+	if account == nil || mails == nil {
 		return s.store.Outbox().Add(ctx, nil)
 	}
-	for _, waiting := range caller.deliverable(found[0].Details, mails...) {
+	for _, waiting := range caller.deliverable(account.Details, mails...) {
 		if err := s.store.Outbox().Add(ctx, &waiting); err != nil {
 			return err
 		}

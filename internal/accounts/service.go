@@ -126,6 +126,15 @@ func (s *Service) account(ctx context.Context, name string) (*models.Account, er
 	return found[0], nil
 }
 
+// document returns all that is stored of the account with a canonical name, or nil.
+func (s *Service) document(ctx context.Context, name string) (*stored.Account, error) {
+	found, err := s.store.Documents(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return found[0], nil
+}
+
 // accountByEmail returns the account with a canonical email, or nil.
 func (s *Service) accountByEmail(ctx context.Context, email string) (*models.Account, error) {
 	owners, err := s.store.EmailOwners(ctx, email)
@@ -146,11 +155,11 @@ func (s *Service) accountByID(ctx context.Context, id string) (*stored.Account, 
 	if err != nil {
 		return nil, err
 	}
-	found, err := s.store.Documents(ctx, owners[0])
-	if err != nil || found[0] == nil || found[0].ID != id {
+	account, err := s.document(ctx, owners[0])
+	if account == nil || account.ID != id {
 		return nil, err
 	}
-	return found[0], nil
+	return account, nil
 }
 
 func failure(code models.Code, detail string) error {
