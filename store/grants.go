@@ -58,7 +58,18 @@ type Grant struct {
 }
 
 func (g Grant) holdsFor(account *models.Account) bool {
-	return g.AccountID == account.ID && g.Stamp == account.Stamp && time.Now().Unix() < g.Expires
+	ended, _ := g.end()
+	return ended == "" && g.AccountID == account.ID && g.Stamp == account.Stamp && time.Now().Unix() < g.Expires
+}
+
+// end reads the id "<how>:<former id>" of a link that has ended. For any other grant, both are "".
+func (g Grant) end() (how stored.LinkEnd, formerID string) {
+	for _, how := range []stored.LinkEnd{stored.LinkUsed, stored.LinkCancelled} {
+		if id, found := strings.CutPrefix(g.ID, string(how)+":"); found {
+			return how, id
+		}
+	}
+	return "", ""
 }
 
 // AddGrant stores a grant for the account with the canonical name. It reports
@@ -93,10 +104,12 @@ func (s *Store) Grant(ctx context.Context, kind GrantKind, name, id string) (Gra
 // Grants lists the grants that hold for an account, in no order.
 func (s *Store) Grants(ctx context.Context, kind GrantKind, account models.Account) ([]Grant, error) {
 	grants, err := s.allGrants(ctx, kind, account.UsernameKey)
-	return slices.DeleteFunc(grants, func(grant Grant) bool { return !grant.holdsFor(&account) || strings.Contains(grant.ID, ":") }), err
+	return slices.DeleteFunc(grants, func(grant Grant) bool {
+		return !grant.holdsFor(&account) || strings.HasPrefix(grant.ID, reservationPrefix)
+	}), err
 }
 
-// allGrants includes reservations and ended links, whose ids have a prefix and a colon.
+// allGrants includes reservations and ended links.
 func (s *Store) allGrants(ctx context.Context, kind GrantKind, name string) ([]Grant, error) {
 	reply, err := s.run(ctx, grantListScript, grantKeys(kind, name))
 	if err != nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 
@@ -25,8 +24,7 @@ type mailLinks struct{ store *Store }
 func (m mailLinks) PendingEmail(ctx context.Context, account models.Account) (string, error) {
 	links, err := m.store.allGrants(ctx, Links, account.UsernameKey)
 	for _, link := range links {
-		ended := strings.Contains(strings.TrimPrefix(link.ID, reservationPrefix), ":")
-		if !ended && link.NewEmail != "" && link.holdsFor(&account) && link.EmailKey == account.EmailKey {
+		if link.NewEmail != "" && link.holdsFor(&account) && link.EmailKey == account.EmailKey {
 			return link.NewEmail, nil
 		}
 	}
@@ -44,9 +42,9 @@ func (m mailLinks) Ended(ctx context.Context, token string) (stored.EndedLink, e
 	}
 	links, err := m.store.allGrants(ctx, Links, name)
 	for _, link := range links {
-		if end, id, _ := strings.Cut(link.ID, ":"); id == stored.Digest(token) {
+		if end, id := link.end(); id == stored.Digest(token) {
 			email := cmp.Or(link.NewEmail, link.EmailKey)
-			return stored.EndedLink{End: stored.LinkEnd(end), AccountID: link.AccountID, Purpose: link.Purpose, Email: email}, nil
+			return stored.EndedLink{End: end, AccountID: link.AccountID, Purpose: link.Purpose, Email: email}, nil
 		}
 	}
 	return stored.EndedLink{}, err

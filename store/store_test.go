@@ -346,6 +346,18 @@ func TestGrantsExpireAndAreBounded(t *testing.T) {
 	})
 }
 
+func TestGrantsListsACallersOwnIDButNoEndedLink(t *testing.T) {
+	onEachRedis(t, func(r rig) {
+		ann, _ := r.create("ann", "ann@example.com")
+		for _, id := range []string{"app:1", "used:1", "cancelled:2"} {
+			must(r.AddGrant(r.Context(), store.Links, "ann", grantFor(ann, id)))
+		}
+		if listed := must(r.Grants(r.Context(), store.Links, ann)); len(listed) != 1 || listed[0].ID != "app:1" {
+			r.Errorf("got %+v", listed)
+		}
+	})
+}
+
 func TestLinkToANewAddressEndsTheEarlierOne(t *testing.T) {
 	onEachRedis(t, func(r rig) {
 		ann, _ := r.create("ann", "ann@example.com")
