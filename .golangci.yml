@@ -20,7 +20,7 @@ linters:
             deny: [{ pkg: roster/, desc: see the layout in docs/design.md }]
         handlers:
           files: ["${base-path}/handlers/*.go", "!$test"]
-          allow: [roster/internal/accounts, roster/internal/admission, roster/internal/brand, roster/internal/profiles, roster/internal/input, roster/internal/stored, roster/models, roster/templates]
+          allow: [roster/internal/accounts, roster/internal/admission, roster/internal/brand, roster/internal/profiles, roster/internal/input, roster/internal/stored, roster/internal/totp, roster/models, roster/templates]
           <<: *only-what-is-allowed
         transfer:
           files: ["${base-path}/internal/transfer/*.go", "!$test"]
@@ -32,14 +32,14 @@ linters:
           <<: *only-what-is-allowed
         accounts:
           files: ["${base-path}/internal/accounts/*.go", "!$test"]
-          allow: [roster/store$, roster/locks, roster/internal/password, roster/internal/mail, roster/internal/limits, roster/internal/admission, roster/internal/input, roster/internal/stored, roster/models]
+          allow: [roster/store$, roster/locks, roster/internal/passkeys, roster/internal/password, roster/internal/totp, roster/internal/mail, roster/internal/limits, roster/internal/admission, roster/internal/input, roster/internal/stored, roster/models]
           <<: *only-what-is-allowed
         backup:
           files: ["${base-path}/store/backup/*.go", "!$test"]
           allow: [roster/store$, roster/locks, roster/internal/stored, roster/models, roster/migrations]
           <<: *only-what-is-allowed
         on-stored:
-          files: ["${base-path}/store/*.go", "!$test"]
+          files: ["${base-path}/store/*.go", "${base-path}/internal/passkeys/*.go", "${base-path}/internal/totp/*.go", "!$test"]
           allow: [roster/internal/stored, roster/models]
           <<: *only-what-is-allowed
         mail:

@@ -88,3 +88,11 @@ func answerEmpty(c *gin.Context, status int, err error) error {
 	}
 	return err
 }
+
+// answerJSON finishes a call whose success has a body.
+func answerJSON[Body any](c *gin.Context, status int, body Body, err error) error {
+	if err == nil {
+		c.JSON(status, body)
+	}
+	return err
+}

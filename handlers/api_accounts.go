@@ -24,10 +24,17 @@ func toAccountJSON(account models.Account) accountJSON {
 
 const maxIdempotencyKeyBytes = 255
 
-// register is the one way in for the form and the API.
+func checkIdempotencyKey(key string) error {
+	if len(key) > maxIdempotencyKeyBytes {
+		return malformed("The Idempotency-Key is longer than 255 bytes.")
+	}
+	return nil
+}
+
+// register is the one way to sign up with a password, for the form and the API.
 func (s *server) register(c *gin.Context, caller accounts.Caller, registration accounts.Registration) (accounts.Proof, error) {
-	if len(registration.IdempotencyKey) > maxIdempotencyKeyBytes {
-		return accounts.Proof{}, malformed("The Idempotency-Key is longer than 255 bytes.")
+	if err := checkIdempotencyKey(registration.IdempotencyKey); err != nil {
+		return accounts.Proof{}, err
 	}
 	return s.Accounts.Register(c.Request.Context(), caller, registration)
 }
@@ -89,9 +96,7 @@ func (s *server) getMe(c *gin.Context) error {
 }
 
 func (s *server) deleteMe(c *gin.Context, session accounts.SignedIn) error {
-	body, err := readJSON[struct {
-		Password string `json:"password"`
-	}](c)
+	body, err := readConfirmation(c, session)
 	if err != nil {
 		return err
 	}

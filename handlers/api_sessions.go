@@ -19,16 +19,17 @@ func (s *server) createSession(c *gin.Context) error {
 	body, err := readJSON[struct {
 		Login    string `json:"login"`
 		Password string `json:"password"`
+		Code     string `json:"code"`
 	}](c)
 	if err != nil {
 		return err
 	}
-	session, err := s.Accounts.SignIn(c.Request.Context(), s.apiCaller(c), body.Login, body.Password)
-	if err != nil {
-		return err
-	}
-	c.JSON(http.StatusCreated, signedInJSON{session.Token, session.ExpiresAt.UTC(), toAccountJSON(session.Account)})
-	return nil
+	session, err := s.Accounts.SignIn(c.Request.Context(), s.apiCaller(c), body.Login, body.Password, body.Code)
+	return answerSession(c, session, err)
+}
+
+func answerSession(c *gin.Context, session accounts.SignedIn, err error) error {
+	return answerJSON(c, http.StatusCreated, signedInJSON{session.Token, session.ExpiresAt.UTC(), toAccountJSON(session.Account)}, err)
 }
 
 type sessionJSON struct {

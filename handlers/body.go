@@ -13,6 +13,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"roster/internal/accounts"
 	"roster/models"
 )
 
@@ -45,7 +46,15 @@ func readBody(c *gin.Context, mediaType string) ([]byte, error) {
 	return body, nil
 }
 
-// readJSON decodes the body, a JSON object whose known members are all strings.
+// readConfirmation needs no body from an account that has no password to send.
+func readConfirmation(c *gin.Context, session accounts.SignedIn) (accounts.Confirmation, error) {
+	if c.Request.ContentLength == 0 && session.Account.PasswordHash == "" {
+		return accounts.Confirmation{}, nil
+	}
+	return readJSON[accounts.Confirmation](c)
+}
+
+// readJSON decodes the body, a JSON object whose known members are strings or raw JSON.
 func readJSON[T any](c *gin.Context) (T, error) {
 	var object T
 	body, err := readBody(c, "application/json")

@@ -16,7 +16,9 @@ import (
 const (
 	sessionCookie = "roster_session"
 	// hostCookie has the second secret of a session whose first one subdomains see.
-	hostCookie     = "roster_host"
+	hostCookie = "roster_host"
+	// stepCookie stands in for a right password until its code is typed.
+	stepCookie     = "roster_step"
 	languageCookie = "roster_language"
 	noticeCookie   = "roster_notice"
 

@@ -22,11 +22,16 @@ var (
 
 // describeDevice helps the owner to recognise a session: "Firefox on Windows".
 func (l *locale) describeDevice(userAgent string) string {
+	return cmp.Or(l.knownDevice(userAgent), userAgent, l.text("sessions.unknown_device"))
+}
+
+// knownDevice returns "" unless it knows both the browser and the system.
+func (l *locale) knownDevice(userAgent string) string {
 	browser, system := firstMark(userAgent, browserMarks), firstMark(userAgent, systemMarks)
-	if browser != "" && system != "" {
-		return l.text("sessions.device", browser, system)
+	if browser == "" || system == "" {
+		return ""
 	}
-	return cmp.Or(userAgent, l.text("sessions.unknown_device"))
+	return l.text("sessions.device", browser, system)
 }
 
 func firstMark(userAgent string, marks []agentMark) string {

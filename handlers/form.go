@@ -1,9 +1,10 @@
 package handlers
 
 import (
-	"maps"
+	"fmt"
 	"net/url"
 	"slices"
+	"time"
 
 	"roster/models"
 )
@@ -14,6 +15,8 @@ type form struct {
 	idPrefix string
 	values   url.Values
 	sent     bool
+	// Owner is how the form's sender has to confirm a sensitive change.
+	Owner ownerCheck
 	// Problems is the summary above a refused form.
 	Problems []formProblem
 }
@@ -23,21 +26,51 @@ type formProblem struct {
 	FieldID, Message string
 }
 
+type ownerCheck struct {
+	// ByPasskey is set for an account with no password.
+	ByPasskey bool
+	// NeedsCode is set if a change of a factor needs one.
+	NeedsCode bool
+}
+
 // Form returns the form with this name. A page's only form is named "".
 func (v *view) Form(name string) *form {
-	f := &form{values: url.Values{}}
+	idPrefix := ""
 	if name != "" {
-		f.idPrefix = name + "-"
+		idPrefix = name + "-"
 	}
+	values := url.Values{}
 	if name == "profile" && v.Profile != nil {
-		f.values = profileValues(*v.Profile)
+		values = profileValues(*v.Profile)
 	}
-	// On the account page, only passwords have the same name in two forms.
-	maps.Copy(f.values, v.typed)
-	if f.sent = v.submitted == name; f.sent && v.Failure != nil {
+	return v.newForm(idPrefix, values, v.submitted == name)
+}
+
+// PasskeyForm returns one of the forms that each passkey has.
+func (v *view) PasskeyForm(name string, index int) *form {
+	passkey := v.Factors.Passkeys[index]
+	return v.newForm(fmt.Sprintf("%s-%d-", name, index), url.Values{"name": {passkey.Name}}, v.submitted == name && v.typed.Get("id") == passkey.ID)
+}
+
+func (v *view) newForm(idPrefix string, values url.Values, sent bool) *form {
+	f := &form{idPrefix: idPrefix, values: values, sent: sent}
+	f.Owner = ownerCheck{v.Account.PasswordHash == "", v.Factors != nil && v.Factors.TOTP != nil && !v.session.TwoStep}
+	for name, typed := range v.typed {
+		// The language switch sends all forms' fields as one. Several forms have a passkey's name.
+		if sent || name != "name" {
+			f.values[name] = typed
+		}
+	}
+	if sent && v.Failure != nil {
 		f.Problems = f.summarize(v.Failure, v.Locale)
 	}
 	return f
+}
+
+// PasskeyFreshFor is how long the page's script need not ask for a passkey again, in milliseconds.
+func (v *view) PasskeyFreshFor() int64 {
+	const timeToSend = 30 * time.Second
+	return max(0, v.session.PasskeyFreshFor()-timeToSend).Milliseconds()
 }
 
 // Value returns what a field holds.
@@ -53,6 +86,9 @@ func (f *form) summarize(failure *models.Error, language *locale) []formProblem 
 	problems := make([]formProblem, len(failure.Fields))
 	for i, refused := range failure.Fields {
 		problems[i] = formProblem{f.idPrefix + refused.Field, language.fieldMessage(refused)}
+		if refused.Field == "credential" || refused.Field == "challenge_id" { // no input to link to
+			problems[i].FieldID = ""
+		}
 	}
 	if failure.RetryAfter > 0 {
 		problems[0].Message += " " + language.waitMessage(failure.RetryAfter)

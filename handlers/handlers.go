@@ -122,6 +122,22 @@ func (s *server) routeAPI(api *gin.RouterGroup) {
 	get(api, "/sessions", s.bearerAPI(s.listSessions))
 	api.DELETE("/sessions/:id", s.bearerAPI(s.deleteSession))
 
+	api.POST("/accounts/passkey/options", s.api(s.createSignUpOptions))
+	api.POST("/accounts/passkey", s.api(s.createPasskeyAccount))
+	api.POST("/sessions/passkey/options", s.api(s.createSignInOptions))
+	api.POST("/sessions/passkey", s.api(s.createPasskeySession))
+	get(api, "/me/passkeys", s.bearerAPI(s.listPasskeys))
+	api.POST("/me/passkeys/options", s.bearerAPI(s.createPasskeyOptions))
+	api.POST("/me/passkeys", s.bearerAPI(s.createPasskey))
+	api.PATCH("/me/passkeys/:id", s.bearerAPI(s.patchPasskey))
+	api.DELETE("/me/passkeys/:id", s.bearerAPI(s.deletePasskey))
+
+	get(api, "/me/totp", s.bearerAPI(s.getTOTP))
+	api.POST("/me/totp", s.bearerAPI(s.createTOTP))
+	api.POST("/me/totp/confirm", s.bearerAPI(s.confirmTOTP))
+	api.DELETE("/me/totp", s.bearerAPI(s.deleteTOTP))
+	api.POST("/me/totp/recovery-codes", s.bearerAPI(s.createRecoveryCodes))
+
 	api.POST("/email-verifications", s.bearerAPI(s.createVerification))
 	api.POST("/email-verifications/confirm", s.api(s.confirmVerification))
 	api.POST("/password-resets", s.api(s.createReset))
@@ -148,6 +164,8 @@ func (s *server) routePages(pages *gin.RouterGroup) {
 	pages.POST("/signup", s.page(s.orLanguageSwitch(s.submitSignUp, s.showSignUp)))
 	get(pages, "/signin", s.page(s.unlessSignedIn(s.showSignIn)))
 	pages.POST("/signin", s.page(s.orLanguageSwitch(s.submitSignIn, s.showSignIn)))
+	get(pages, codePath, s.page(s.showCode))
+	pages.POST(codePath, s.page(s.orLanguageSwitch(s.submitCode, s.showCode)))
 	get(pages, "/signout", s.sessionPage(s.anyCookieSession, s.showSignOut))
 	pages.POST("/signout", s.page(s.submitSignOut))
 
@@ -161,6 +179,8 @@ func (s *server) routePages(pages *gin.RouterGroup) {
 	get(pages, "/account", s.cookiePage(s.showAccount))
 	get(pages, confirmPath, s.cookiePage(s.showConfirm))
 	pages.POST(confirmPath, s.boundForm("verification", s.submitConfirm))
+	get(pages, setUpPath, s.cookiePage(s.showTOTPSetUp))
+	pages.POST(setUpPath, s.boundForm("totp", s.submitTOTPSetUp))
 	for name, submit := range map[string]accountForm{
 		"verification": s.submitResend,
 		"cancel-email": s.submitCancelEmail,
@@ -169,6 +189,14 @@ func (s *server) routePages(pages *gin.RouterGroup) {
 		"password":     s.submitPassword,
 		"sessions":     s.submitEndSession,
 		"delete":       s.submitDelete,
+
+		"passkeys":       s.submitAddPasskey,
+		"rename-passkey": s.submitRenamePasskey,
+		"remove-passkey": s.submitRemovePasskey,
+		"reconfirm":      s.submitReconfirm,
+		"totp":           s.submitTOTP,
+		"recovery-codes": s.submitRecoveryCodes,
+		"totp-off":       s.submitTOTPOff,
 	} {
 		pages.POST("/account/"+name, s.boundForm(name, s.submitAccountForm(name, submit)))
 		// A refused form leaves this address in the browser's bar.

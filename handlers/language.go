@@ -49,7 +49,7 @@ func (s *server) orLanguageSwitch(submit, show handler) handler {
 		switch {
 		case !isLanguageSwitch(c):
 			return submit(c)
-		case posted(c, "username")+posted(c, "email")+posted(c, "login")+posted(c, "account") != "":
+		case posted(c, "username")+posted(c, "email")+posted(c, "login")+posted(c, "code")+posted(c, "account") != "":
 			return show(c)
 		}
 		// There is nothing to keep, and Back works better on a page that was not posted.

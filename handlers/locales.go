@@ -9,6 +9,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/text/language"
 
+	"roster/internal/accounts"
 	"roster/models"
 	"roster/templates"
 )
@@ -129,6 +130,10 @@ func (l *locale) failureMessage(failure *models.Error) string {
 		return l.text("problem.invalid_credentials")
 	case models.CodeAccountDisabled:
 		return l.text("problem.account_disabled")
+	case accounts.CodePasskeyRequired:
+		return l.text("problem.passkey_required")
+	case accounts.CodeTooManyPasskeys:
+		return l.counted("problem.too_many_passkeys", accounts.MaxPasskeys)
 	case models.CodeForbidden:
 		return l.text("problem.forbidden")
 	case models.CodeNotFound:

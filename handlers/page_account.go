@@ -19,7 +19,7 @@ const profileWait = 3 * time.Second
 // submitted names the form that was sent, if any.
 func (s *server) accountView(c *gin.Context, session accounts.SignedIn, submitted string) *view {
 	ctx, account := c.Request.Context(), session.Account
-	v := &view{Path: "/account/profile", HasForm: true, Account: account, submitted: submitted}
+	v := &view{Path: "/account/profile", HasForm: true, Account: account, session: session, submitted: submitted}
 	limited, cancel := context.WithTimeout(ctx, profileWait)
 	defer cancel()
 	found, err := s.Profiles.Load(limited, []string{account.ID})
@@ -35,6 +35,11 @@ func (s *server) accountView(c *gin.Context, session accounts.SignedIn, submitte
 	if v.Sessions, err = s.Accounts.Sessions(ctx, session); err != nil {
 		_ = logFailure(c, err)
 	}
+	if factors, err := s.Accounts.Factors(ctx, session); err != nil {
+		_ = logFailure(c, err)
+	} else {
+		v.Factors = &factors
+	}
 	s.addEmailState(c, session, v)
 	return v
 }
@@ -45,6 +50,9 @@ func (s *server) showAccount(c *gin.Context, session accounts.SignedIn) error {
 
 // An accountForm carries out one form of the account page, and says what it did.
 type accountForm func(*gin.Context, accounts.SignedIn) (message, error)
+
+// answered is the message of an accountForm that has written its own answer.
+var answered message
 
 func (s *server) submitAccountForm(name string, submit accountForm) signedInHandler {
 	return func(c *gin.Context, session accounts.SignedIn) error {
@@ -64,6 +72,8 @@ func (s *server) submitAccountForm(name string, submit accountForm) signedInHand
 			return err
 		case err != nil:
 			return s.refuse(c, "account", s.accountView(c, session, name), err)
+		case done == answered:
+			return nil
 		case done.ID == noticeDeleted:
 			s.dropSession(c)
 			return s.redirectWith(c, s.entrance(), done)
@@ -110,7 +120,11 @@ func (s *server) submitPassword(c *gin.Context, session accounts.SignedIn) (mess
 			return noticePasswordChanged.naming(), err
 		}
 	}
-	return noticePasswordChanged.naming(), s.Accounts.ChangePassword(ctx, caller, session, posted(c, "current_password"), password)
+	done := noticePasswordChanged
+	if session.Account.PasswordHash == "" {
+		done = noticePasswordAdded
+	}
+	return done.naming(), s.Accounts.ChangePassword(ctx, caller, session, posted(c, "current_password"), password)
 }
 
 func (s *server) submitEndSession(c *gin.Context, session accounts.SignedIn) (message, error) {

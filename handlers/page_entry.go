@@ -1,9 +1,12 @@
 package handlers
 
 import (
+	"net/http"
+
 	"github.com/gin-gonic/gin"
 
 	"roster/internal/accounts"
+	"roster/models"
 )
 
 // unlessSignedIn sends on a visitor who has no need of a page.
@@ -31,6 +34,11 @@ func (s *server) unlessSignedIn(show handler) handler {
 func (s *server) enter(c *gin.Context, proof accounts.Proof, signedIn, notSignedIn message) error {
 	next := s.next(c)
 	session, err := s.Accounts.StartSession(c.Request.Context(), s.pageCaller(c), proof)
+	if models.CodeOf(err) == accounts.CodeRequired {
+		if err = s.beginSecondStep(c, proof); err == nil {
+			return s.redirectWith(c, withNext(codePath, next), notSignedIn)
+		}
+	}
 	if err != nil {
 		_ = logFailure(c, err)
 		return s.redirectWith(c, withNext("/signin", next), notSignedIn)
@@ -51,16 +59,48 @@ func (s *server) showSignIn(c *gin.Context) error {
 }
 
 func (s *server) submitSignIn(c *gin.Context) error {
-	v := s.signInView(c)
-	session, err := s.Accounts.SignIn(c.Request.Context(), s.pageCaller(c), posted(c, "login"), posted(c, "password"))
-	if err != nil {
-		return s.refuse(c, "signin", v, err)
+	ctx, caller := c.Request.Context(), s.pageCaller(c)
+	var err error
+	switch {
+	case wantsPrompt(c):
+		prompt, promptErr := s.Accounts.BeginPasskeySignIn(ctx, caller)
+		err = answerJSON(c, http.StatusOK, prompt, promptErr)
+	case hasAnswer(c):
+		var session accounts.SignedIn
+		if session, err = s.Accounts.SignInWithPasskey(ctx, caller, postedAnswer(c)); err == nil {
+			return s.arrive(c, session)
+		}
+	default:
+		err = s.signInWithPassword(c, caller)
 	}
+	if err != nil {
+		return s.refuse(c, "signin", s.signInView(c), err)
+	}
+	return nil
+}
+
+func (s *server) signInWithPassword(c *gin.Context, caller accounts.Caller) error {
+	proof, err := s.Accounts.ProvePassword(c.Request.Context(), caller, posted(c, "login"), posted(c, "password"))
+	if err != nil {
+		return err
+	}
+	session, err := s.Accounts.StartSession(c.Request.Context(), caller, proof)
+	switch {
+	case models.CodeOf(err) == accounts.CodeRequired:
+		return s.askForCode(c, proof)
+	case err != nil:
+		return err
+	}
+	return s.arrive(c, session)
+}
+
+// arrive ends a sign-in, at the page or the form that it was for.
+func (s *server) arrive(c *gin.Context, session accounts.SignedIn) error {
 	s.keepSession(c, session)
-	if v.Draft != nil {
+	if draftOf(c, posted(c, "form")) != nil {
 		return s.resumeDraft(c, session)
 	}
-	return s.goOn(c, v.Next)
+	return s.goOn(c, s.next(c))
 }
 
 func signOutView(session accounts.SignedIn) *view {

@@ -96,7 +96,7 @@ func (s *server) submitForgot(c *gin.Context) error {
 func (s *server) resetView(c *gin.Context) (*view, error) {
 	token := linkToken(c)
 	reset, err := s.Accounts.PeekReset(c.Request.Context(), token)
-	return &view{Path: "/reset", Token: token, Account: reset.Account, Next: reset.Next, Email: reset.Former.Email}, err
+	return &view{Path: "/reset", Token: token, Account: reset.Account, Next: reset.Next, Email: reset.Former.Email, RemovesFactors: reset.RemovesFactors}, err
 }
 
 func (s *server) showReset(c *gin.Context) error {

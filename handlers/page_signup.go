@@ -3,6 +3,7 @@ package handlers
 import (
 	"cmp"
 	"crypto/rand"
+	"net/http"
 	"net/url"
 	"strings"
 
@@ -67,11 +68,10 @@ func (s *server) submitSignUp(c *gin.Context) error {
 		IdempotencyKey: posted(c, "idempotency_key"),
 		Invitation:     invitationToken(c),
 	}
-	switch posted(c, "terms") {
-	case s.termsMark():
+	switch terms := posted(c, "terms"); {
+	case terms == s.termsMark():
 		registration.Terms = s.terms()
-	case "": // a program sent this, and was shown nothing
-	default:
+	case terms != "": // without it, a program sent this, and was shown nothing
 		v := s.signUpView(c)
 		v.Notice = warningNewTerms.naming()
 		return s.render(c, "signup", v)
@@ -79,7 +79,20 @@ func (s *server) submitSignUp(c *gin.Context) error {
 	if s.Accounts.Rules().RequireVerified {
 		registration.Next = s.storedNext(c)
 	}
-	proof, err := s.register(c, s.pageCaller(c), registration)
+	var proof accounts.Proof
+	var err error
+	switch {
+	case wantsPrompt(c):
+		var prompt accounts.Prompt
+		if prompt, err = s.Accounts.BeginPasskeySignUp(c.Request.Context(), s.pageCaller(c), registration); err == nil {
+			c.JSON(http.StatusOK, prompt)
+			return nil
+		}
+	case hasAnswer(c):
+		proof, err = s.registerPasskey(c, s.pageCaller(c), s.postedPasskey(c), registration.IdempotencyKey)
+	default:
+		proof, err = s.register(c, s.pageCaller(c), registration)
+	}
 	switch {
 	case isNotAdmitted(err):
 		return s.turnAway(c, err)

@@ -92,6 +92,7 @@ func posted(c *gin.Context, field string) string {
 func (s *server) render(c *gin.Context, name string, v *view) error {
 	v.Locale, v.locales = s.pageLocale(c), s.locales
 	v.PasswordMinLength, v.Rules = s.Accounts.PasswordMinLength(), s.Accounts.Rules()
+	v.PasskeyOrigin, v.OffersTOTP = s.Accounts.PasskeyOrigin(), s.Accounts.OffersTOTP()
 	if v.Failure == nil && v.Notice.ID == "" {
 		v.Notice = s.takeMessage(c, v.Locale)
 	}

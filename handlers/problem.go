@@ -9,6 +9,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"roster/internal/accounts"
 	"roster/internal/admission"
 	"roster/internal/stored"
 	"roster/models"
@@ -26,6 +27,9 @@ var statuses = map[models.Code]int{
 	models.CodeMalformedRequest:     http.StatusBadRequest,
 	models.CodeInvalidCredentials:   http.StatusUnauthorized,
 	models.CodeUnauthenticated:      http.StatusUnauthorized,
+	accounts.CodeRequired:           http.StatusUnauthorized,
+	accounts.CodeWrong:              http.StatusUnauthorized,
+	accounts.CodePasskeyRequired:    http.StatusForbidden,
 	models.CodeForbidden:            http.StatusForbidden,
 	models.CodeAccountDisabled:      http.StatusForbidden,
 	admission.CodeClosed:            http.StatusForbidden,
@@ -35,6 +39,8 @@ var statuses = map[models.Code]int{
 	models.CodeMethodNotAllowed:     http.StatusMethodNotAllowed,
 	models.CodeUsernameTaken:        http.StatusConflict,
 	models.CodeEmailTaken:           http.StatusConflict,
+	accounts.CodeLastWayIn:          http.StatusConflict,
+	accounts.CodeTooManyPasskeys:    http.StatusConflict,
 	codeOtherAccount:                http.StatusConflict,
 	models.CodeTooLarge:             http.StatusRequestEntityTooLarge,
 	models.CodeUnsupportedMediaType: http.StatusUnsupportedMediaType,

@@ -14,12 +14,12 @@ import (
 	"roster/models"
 )
 
-// emailHeader matches every name that some framework reads as X-Roster-Email.
-var emailHeader = regexp.MustCompile(`(?i)^x[^a-z0-9]roster[^a-z0-9]email$`)
+// newerHeader matches every name that some framework reads as X-Roster-Email or X-Roster-Two-Step.
+var newerHeader = regexp.MustCompile(`(?i)^x[^a-z0-9]roster[^a-z0-9](email|two[^a-z0-9]step)$`)
 
 var (
-	errClaimsEmail = &models.Error{Code: models.CodeForbidden, Detail: "Only Roster may set the header X-Roster-Email."}
-	errUnverified  = &models.Error{Code: admission.CodeUnverified, Detail: "Confirm your email address first."}
+	errForgedHeader = &models.Error{Code: models.CodeForbidden, Detail: "Only Roster may set the headers X-Roster-Email and X-Roster-Two-Step."}
+	errUnverified   = &models.Error{Code: admission.CodeUnverified, Detail: "Confirm your email address first."}
 )
 
 // authCheck tells a proxy who is signed in. It changes nothing, so it takes the
@@ -27,8 +27,8 @@ var (
 func (s *server) authCheck(c *gin.Context) error {
 	// A proxy that was set up for release 1 would pass a client's copy on to the app.
 	for name := range c.Request.Header {
-		if len(name) == len("X-Roster-Email") && emailHeader.MatchString(name) {
-			return errClaimsEmail
+		if (len(name) == len("X-Roster-Email") || len(name) == len("X-Roster-Two-Step")) && newerHeader.MatchString(name) {
+			return errForgedHeader
 		}
 	}
 	tokens := cookieValues(c, sessionCookie)
@@ -48,6 +48,7 @@ func (s *server) authCheck(c *gin.Context) error {
 	// Some decoders would read a plus as a space.
 	c.Header("X-Roster-Email", strings.ReplaceAll(url.PathEscape(session.Account.Email), "+", "%2B"))
 	c.Header("X-Roster-Email-Verified", strconv.FormatBool(session.Account.EmailVerified))
+	c.Header("X-Roster-Two-Step", strconv.FormatBool(session.TwoStep))
 	c.Status(http.StatusOK)
 	return nil
 }

@@ -31,9 +31,16 @@ type view struct {
 	Email string
 	// Expiry is when the account is deleted unless it confirms an email, or the zero time.
 	Expiry time.Time
-	// Profile and Sessions are nil when their store cannot answer.
+	// Profile, Sessions and Factors are nil when their store cannot answer.
 	Profile  *publicProfile
 	Sessions []models.Session
+	Factors  *stored.Factors
+	// RemovesFactors is set if a reset link takes some away.
+	RemovesFactors bool
+	SetUp          shownSetUp
+	RecoveryCodes  []string
+	// session is that of the account page.
+	session accounts.SignedIn
 
 	// Draft is what the sign-in page keeps of a form that could not be carried out.
 	Draft *draft
@@ -52,7 +59,10 @@ type view struct {
 	Locale            *locale
 	PasswordMinLength int
 	Rules             admission.Rules
-	locales           locales
+	// PasskeyOrigin is "" if the site offers no passkeys.
+	PasskeyOrigin string
+	OffersTOTP    bool
+	locales       locales
 }
 
 // parsePages returns each page inside the layout, by its file's base name.
@@ -76,6 +86,7 @@ func (s *server) parsePages(language *locale) (map[string]*template.Template, er
 		"profilePath":  profilePath,
 		"initial":      initial,
 		"shortURL":     shortURL,
+		"fromMillis":   time.UnixMilli,
 		"utc":          time.Time.UTC,
 	}).ParseFS(templates.Files, "*.html")
 	if err != nil {

@@ -69,6 +69,14 @@ var messages = map[Reason]string{
 	"bio.invalid_characters":          "Remove the control characters from the bio.",
 	"website.too_long":                "Use at most {limit} characters for the website.",
 	"website.invalid_format":          "Enter a web address like https://example.com.",
+	"name.too_long":                   "Use at most {limit} characters for the passkey’s name.",
+	"name.invalid_characters":         "Keep the passkey’s name to one line of plain text.",
+	"challenge_id.expired":            "The passkey request has expired or was already used. Try again.",
+	"credential.invalid":              "The passkey could not be checked. Try again, or use another one.",
+	"credential.unknown":              "That passkey doesn’t belong to an account here. It may have been removed.",
+	"credential.taken":                "The account already has that passkey.",
+	"code.required":                   "Enter the code from your authenticator app, or a recovery code.",
+	"code.wrong":                      "That code is wrong or was already used. Try the next one.",
 
 	// A subject with a suffix gives a field a second message under the same code.
 	"username_accents.invalid_characters":     "Put fewer accents on each letter of the username.",

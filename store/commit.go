@@ -108,10 +108,12 @@ type plan struct {
 	// Read is the account as it was read, or nil for a new one.
 	Read    *identity `json:"read,omitzero"`
 	Deletes bool      `json:"deletes,omitzero"`
-	// Unlike are claims that nobody may have.
+	// Unlike and NewID are claims that nobody may have.
 	Unlike []stored.ClaimKey `json:"unlike,omitzero"`
+	NewID  stored.ClaimKey   `json:"new_id,omitzero"`
 
 	EndsSessions bool         `json:"ends_sessions,omitzero"`
+	EndsPasskey  string       `json:"ends_passkey,omitzero"`
 	EndsLinks    bool         `json:"ends_links,omitzero"`
 	KeepSession  string       `json:"keep_session,omitzero"`
 	SpendLink    string       `json:"spend_link,omitzero"`
@@ -130,13 +132,15 @@ func planOf(commit stored.Commit) plan {
 	p := plan{ID: commit.Event.ID, Name: after.UsernameKey, Deletes: after.Deleted, KeepSession: commit.KeepSession, SpendLink: commit.SpendLink, Receipt: commit.Receipt}
 	p.Invited = commit.SpendInvitation != ""
 	p.Moves.Replace(before, after)
-	if commit.RefuseLookAlike {
+	if commit.IsSignUp {
+		p.NewID = stored.IDClaim.Of(after.ID)
 		p.Unlike = stored.LookAlikes(models.Name{Typed: after.Username, Key: after.UsernameKey})
 	}
 	if before != nil {
 		p.Read = &identity{before.ID, before.Version.String()}
-		p.EndsSessions = after.Deleted || after.Stamp != before.Stamp
-		p.EndsLinks = p.EndsSessions || after.EmailKey != before.EmailKey
+		endsAll := after.Deleted || after.Stamp != before.Stamp
+		p.EndsSessions, p.EndsPasskey = endsAll || commit.EndSessions, commit.EndPasskeySessions
+		p.EndsLinks = endsAll || after.EmailKey != before.EmailKey
 	}
 	for _, mail := range commit.Mail {
 		p.Mail = append(p.Mail, queued(mail))

@@ -45,6 +45,11 @@ type Grant struct {
 	Address   string `json:"address,omitempty"`
 	// HostKey is the hash of a session's second secret, if subdomains see its token.
 	HostKey string `json:"host_key,omitempty"`
+	// TwoStep is set if a session began with a code or a passkey.
+	TwoStep bool `json:"two_step,omitzero"`
+	// Passkey is the hash of that passkey's id, and PasskeyUsed is in Unix seconds.
+	Passkey     string `json:"passkey,omitempty"`
+	PasskeyUsed int64  `json:"passkey_used,omitzero"`
 
 	// Purpose is what a link is for.
 	Purpose string `json:"purpose,omitempty"`
@@ -53,6 +58,8 @@ type Grant struct {
 	// NewEmail is the address that a link confirms. Such a link ends those to
 	// another address, which may be mistyped.
 	NewEmail string `json:"new_email,omitempty"`
+	// Asked is when NewEmail was asked for, in Unix milliseconds.
+	Asked int64 `json:"asked,omitzero"`
 	// Language is that of the link's mail.
 	Language string `json:"language,omitempty"`
 	// Next is the address to go to once a link is used.
@@ -78,11 +85,16 @@ func (g Grant) end() (how stored.LinkEnd, formerID string) {
 // false, and stores nothing, if that account no longer has the grant's id and stamp.
 // An account keeps its newest 100 grants of each kind.
 func (s *Store) AddGrant(ctx context.Context, kind GrantKind, name string, grant Grant) (bool, error) {
-	return s.addGrant(ctx, kind, name, grant, "")
+	return s.addGrant(ctx, kind, name, grant, "", "")
 }
 
-func (s *Store) addGrant(ctx context.Context, kind GrantKind, name string, grant Grant, reservation string) (bool, error) {
-	reply, err := s.run(ctx, grantAddScript, grantKeys(kind, name), grant.ID, stored.Encode(grant), reservation)
+// AddSession is [Store.AddGrant] for an account that must not have changed at all since it was read.
+func (s *Store) AddSession(ctx context.Context, account stored.Account, session Grant) (bool, error) {
+	return s.addGrant(ctx, Sessions, account.UsernameKey, session, "", account.Version.String())
+}
+
+func (s *Store) addGrant(ctx context.Context, kind GrantKind, name string, grant Grant, reservation, version string) (bool, error) {
+	reply, err := s.run(ctx, grantAddScript, grantKeys(kind, name), grant.ID, stored.Encode(grant), reservation, version)
 	return len(reply) > 0, err
 }
 

@@ -2,13 +2,9 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
 	"roster/internal/stored"
-	"roster/models"
 )
 
 var addInvitationScript = newScript("require_ready", "invitation_add")
@@ -21,13 +17,6 @@ func (s *Store) AddInvitation(ctx context.Context, id string, invitation stored.
 }
 
 // Invitation returns the zero value for an id that has none.
-func (s *Store) Invitation(ctx context.Context, id string) (invitation stored.Invitation, err error) {
-	values, err := s.lookUp(ctx, nil, stored.InvitationPrefix+id)
-	if err != nil || values[0] == "" {
-		return invitation, err
-	}
-	if err := json.Unmarshal([]byte(values[0]), &invitation); err != nil {
-		return invitation, models.Unavailable(fmt.Errorf("read an invitation: %w", err))
-	}
-	return invitation, nil
+func (s *Store) Invitation(ctx context.Context, id string) (stored.Invitation, error) {
+	return readJSON[stored.Invitation](ctx, s, stored.InvitationPrefix+id)
 }

@@ -3,9 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"fmt"
-
-	"github.com/go-json-experiment/json"
 
 	"roster/internal/stored"
 	"roster/models"
@@ -21,14 +18,14 @@ func (s *Store) MailLinks() stored.MailLinks { return mailLinks{s} }
 
 type mailLinks struct{ store *Store }
 
-func (m mailLinks) PendingEmail(ctx context.Context, account models.Account) (string, error) {
+func (m mailLinks) PendingEmail(ctx context.Context, account models.Account) (email string, asked int64, err error) {
 	links, err := m.store.allGrants(ctx, Links, account.UsernameKey)
 	for _, link := range links {
-		if link.NewEmail != "" && link.holdsFor(&account) && link.EmailKey == account.EmailKey {
-			return link.NewEmail, nil
+		if link.NewEmail != "" && link.holdsFor(&account) && link.EmailKey == account.EmailKey && (email == "" || link.Asked < asked) {
+			email, asked = link.NewEmail, link.Asked
 		}
 	}
-	return "", err
+	return email, asked, err
 }
 
 func (m mailLinks) CancelPendingEmail(ctx context.Context, account models.Account) error {
@@ -50,15 +47,8 @@ func (m mailLinks) Ended(ctx context.Context, token string) (stored.EndedLink, e
 	return stored.EndedLink{}, err
 }
 
-func (m mailLinks) Undo(ctx context.Context, token string) (link stored.UndoLink, err error) {
-	values, err := m.store.lookUp(ctx, nil, undoKey(token))
-	if err != nil || values[0] == "" {
-		return link, err
-	}
-	if err := json.Unmarshal([]byte(values[0]), &link); err != nil {
-		return link, models.Unavailable(fmt.Errorf("read an undo link: %w", err))
-	}
-	return link, nil
+func (m mailLinks) Undo(ctx context.Context, token string) (stored.UndoLink, error) {
+	return readJSON[stored.UndoLink](ctx, m.store, undoKey(token))
 }
 
 func undoKey(token string) string { return stored.UndoPrefix + stored.Digest(token) }

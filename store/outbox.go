@@ -47,8 +47,8 @@ func queued(mail stored.Mail) queuedMail {
 
 func linkOf(mail stored.Mail, from time.Time, life time.Duration) Grant {
 	return Grant{
-		AccountID: mail.AccountID, Stamp: mail.Stamp, EmailKey: mail.EmailKey, Purpose: mail.Kind, NewEmail: mail.NewEmail, Language: mail.Language, Next: mail.Next,
-		Created: from.Unix(), Expires: from.Add(life).Unix(),
+		AccountID: mail.AccountID, Stamp: mail.Stamp, EmailKey: mail.EmailKey, Purpose: mail.Kind, Language: mail.Language, Next: mail.Next,
+		NewEmail: mail.NewEmail, Asked: mail.Asked, Created: from.Unix(), Expires: from.Add(life).Unix(),
 	}
 }
 
@@ -87,7 +87,7 @@ func (o outbox) Renew(ctx context.Context, mail stored.Mail, lease time.Duration
 func (o outbox) NewToken(ctx context.Context, mail stored.Mail, life time.Duration) (string, error) {
 	token, link := stored.NewToken(mail.Owner), linkOf(mail, time.Now(), life)
 	link.ID = stored.Digest(token)
-	if added, err := o.store.addGrant(ctx, Links, mail.Owner, link, reservationPrefix+mail.ID); !added {
+	if added, err := o.store.addGrant(ctx, Links, mail.Owner, link, reservationPrefix+mail.ID, ""); !added {
 		return "", err
 	}
 	return token, nil

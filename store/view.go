@@ -2,8 +2,11 @@ package store
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json"
 
 	"roster/internal/stored"
 	"roster/models"
@@ -43,6 +46,22 @@ func (v view) lookUp(ctx context.Context, claims []stored.ClaimKey, stringKeys .
 		args = append(args, string(claim))
 	}
 	return v.run(ctx, v.read, append([]string{stored.StateKey, stored.ClaimsKey}, stringKeys...), args...)
+}
+
+// readJSON returns the zero value if the key is missing.
+func readJSON[Struct any](ctx context.Context, s *Store, key string) (value Struct, err error) {
+	values, err := s.lookUp(ctx, nil, key)
+	if err != nil || values[0] == "" {
+		return value, err
+	}
+	return decodeJSON[Struct](key, values[0])
+}
+
+func decodeJSON[Struct any](key, text string) (value Struct, err error) {
+	if err := json.Unmarshal([]byte(text), &value); err != nil {
+		return value, models.Unavailable(fmt.Errorf("read %s: %w", key, err))
+	}
+	return value, nil
 }
 
 // Documents returns, for each canonical name, all that is stored of its account, or nil.

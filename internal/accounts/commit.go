@@ -27,28 +27,28 @@ const (
 // commit is the one way to change an account. It takes the name's lock, asks plan
 // what to change, and saves that with its event and its mail. It then releases
 // the lock, and waits for as long as the durability level asks.
-func (s *Service) commit(ctx context.Context, caller Caller, name string, plan func() (stored.Commit, error)) (models.Account, error) {
+func (s *Service) commit(ctx context.Context, caller Caller, name string, plan func() (stored.Commit, error)) (stored.Account, error) {
 	var position stored.Position
-	account, err := s.underLock(ctx, name, func(lock *locks.Lock) (models.Account, error) {
+	account, err := s.underLock(ctx, name, func(lock *locks.Lock) (stored.Account, error) {
 		commit, err := plan()
 		if err != nil {
-			return models.Account{}, err
+			return stored.Account{}, err
 		}
 		commit.Event.Actor, commit.Event.Address = cmp.Or(caller.actor, stored.ByUser), caller.address()
-		commit.Mail = caller.deliverable(cmp.Or(commit.Before, &commit.After).Details, commit.Mail...)
+		commit.Mail = s.deliverable(caller, *cmp.Or(commit.Before, &commit.After), commit.Mail...)
 		position, err = s.store.Commit(ctx, lock, commit)
 		commit.After.Version = position.Version
 		if commit.Mail != nil {
 			s.config.MailQueued()
 		}
-		return commit.After.Account, err
+		return commit.After, err
 	})
 	// Upkeep promises nothing to anyone, so it need not wait.
 	if err == nil && caller != upkeep {
 		err = s.awaitDurable(ctx, position)
 	}
 	if err != nil {
-		return models.Account{}, err
+		return stored.Account{}, err
 	}
 	return account, nil
 }
@@ -70,14 +70,14 @@ type permit struct {
 	// lapsed is the error for a right that has ended since then.
 	lapsed error
 	// recheck, if it is not nil, is given the account as it is under the lock.
-	recheck func(ctx context.Context, current models.Account) error
+	recheck func(ctx context.Context, current stored.Account) error
 }
 
 // asRead is the permit of a caller who has just checked the account's password.
 // Any change since then ends it.
 func asRead(account models.Account) permit {
 	changed := models.Busy(errors.New("the account changed after its password was checked"))
-	return permit{account, changed, func(_ context.Context, current models.Account) error {
+	return permit{account, changed, func(_ context.Context, current stored.Account) error {
 		if current.Version != account.Version {
 			return changed
 		}
@@ -85,9 +85,20 @@ func asRead(account models.Account) permit {
 	}}
 }
 
+// samePassword is the permit of a caller who has checked the account's password. It
+// holds until that changes.
+func samePassword(account models.Account) permit {
+	return permit{account, errCredentials, func(_ context.Context, current stored.Account) error {
+		if current.Stamp != account.Stamp {
+			return errCredentials
+		}
+		return nil
+	}}
+}
+
 // edit commits a change to an account that exists. change is given a commit whose
 // After is the account as it is under the lock.
-func (s *Service) edit(ctx context.Context, caller Caller, p permit, change func(*stored.Commit) error) (models.Account, error) {
+func (s *Service) edit(ctx context.Context, caller Caller, p permit, change func(*stored.Commit) error) (stored.Account, error) {
 	return s.commit(ctx, caller, p.account.UsernameKey, func() (stored.Commit, error) {
 		commit, err := s.unchanged(ctx, p)
 		if err == nil {
@@ -108,20 +119,20 @@ func (s *Service) unchanged(ctx context.Context, p permit) (stored.Commit, error
 		return stored.Commit{}, p.lapsed
 	}
 	if p.recheck != nil {
-		err = p.recheck(ctx, current.Account)
+		err = p.recheck(ctx, *current)
 	}
 	return stored.Commit{Before: current, After: *current}, err
 }
 
-func (s *Service) underLock(ctx context.Context, name string, change func(*locks.Lock) (models.Account, error)) (models.Account, error) {
+func (s *Service) underLock(ctx context.Context, name string, change func(*locks.Lock) (stored.Account, error)) (stored.Account, error) {
 	start := time.Now()
 	lock, err := s.config.Locks.TryLock4Reg(ctx, name)
 	switch {
 	case errors.Is(err, locks.ErrTimeout):
 		s.config.ObserveLock(LockTimedOut, time.Since(start))
-		return models.Account{}, models.Busy(err)
+		return stored.Account{}, models.Busy(err)
 	case err != nil:
-		return models.Account{}, models.Unavailable(err)
+		return stored.Account{}, models.Unavailable(err)
 	case lock.TookOver:
 		s.config.ObserveLock(LockTookOver, time.Since(start))
 	default:

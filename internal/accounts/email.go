@@ -3,6 +3,7 @@ package accounts
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"roster/internal/input"
 	"roster/internal/mail"
@@ -18,7 +19,8 @@ func (s *Service) parseNewEmail(typed string) (models.Name, *models.FieldError) 
 
 // PendingEmail returns the address that the account has asked for, or "".
 func (s *Service) PendingEmail(ctx context.Context, me SignedIn) (string, error) {
-	return s.links.PendingEmail(ctx, me.Account)
+	pending, _, err := s.links.PendingEmail(ctx, me.Account)
+	return pending, err
 }
 
 // CancelPendingEmail ends the links to that address. It returns the account's email
@@ -35,7 +37,7 @@ func (s *Service) CancelPendingEmail(ctx context.Context, me SignedIn) (string, 
 // one. It returns that address, or "" if there is nothing to confirm. next is kept with the link.
 func (s *Service) ResendVerification(ctx context.Context, caller Caller, me SignedIn, next string) (string, error) {
 	account := me.Account
-	pending, err := s.PendingEmail(ctx, me)
+	pending, asked, err := s.links.PendingEmail(ctx, account)
 	if err != nil || pending == "" && (account.EmailVerified || stored.IsNoEmail(account.Email)) {
 		return "", err
 	}
@@ -43,7 +45,7 @@ func (s *Service) ResendVerification(ctx context.Context, caller Caller, me Sign
 	subject, link := "resend "+account.ID, mail.New(mail.Verify, account, caller.Language)
 	if email, refusal := models.ParseEmail(pending); refusal == nil {
 		subject, link = "confirm "+email.Key, confirmation(account, email, caller)
-		link.Resend = true
+		link.Resend, link.Asked = true, asked
 	}
 	link.Next = next
 	if err := s.limitMail(ctx, caller, subject); err != nil {
@@ -54,7 +56,7 @@ func (s *Service) ResendVerification(ctx context.Context, caller Caller, me Sign
 
 func confirmation(account models.Account, email models.Name, caller Caller) stored.Mail {
 	link := mail.New(mail.ConfirmNewEmail, account, caller.Language)
-	link.To, link.NewEmail = mail.Recipient(email), email.Typed
+	link.To, link.NewEmail, link.Asked = mail.Recipient(email), email.Typed, time.Now().UnixMilli()
 	return link
 }
 
@@ -145,7 +147,7 @@ func (s *Service) ConfirmEmail(ctx context.Context, caller Caller, token string)
 		}
 		commit.After.Email, commit.After.EmailKey = email.Typed, email.Key
 		commit.Event = stored.Event{Type: stored.EmailChanged, PreviousEmail: before.Email}
-		tellOldAddress(commit, cmp.Or(link.Language, caller.Language))
+		tellOldAddress(commit, link.Asked, cmp.Or(link.Language, caller.Language))
 		return nil
 	})
 	return Verification{account.Email, account.Username, link.Next}, err

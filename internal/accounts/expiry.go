@@ -50,12 +50,11 @@ var errNotExpired = errors.New("the account has not expired")
 // ExpireUnverified deletes the accounts that have expired, and counts them. The backup
 // only says where to look. It may be behind, so Redis decides, under each name's lock.
 func (s *Service) ExpireUnverified(ctx context.Context) (deleted int, err error) {
-	stillExpired := func(ctx context.Context, current models.Account) error {
-		account, err := s.document(ctx, current.UsernameKey)
-		if err == nil && (account == nil || !s.hasExpired(*account)) {
+	stillExpired := func(_ context.Context, current stored.Account) error {
+		if !s.hasExpired(current) {
 			return errNotExpired
 		}
-		return err
+		return nil
 	}
 	err = s.config.Backup.EachUnverified(ctx, time.Now().Add(-s.config.Rules.ExpireAfter), func(page []stored.Account) error {
 		for _, row := range page {

@@ -48,13 +48,17 @@ func invitationID(token string) string {
 // nothing. It fails with admission.CodeClosed or stored.CodeInviteRequired. While
 // sign-up is open, it ignores the token, and the invitation is zero.
 func (s *Service) Admit(ctx context.Context, token string) (stored.Invitation, error) {
+	return s.admit(ctx, invitationID(token))
+}
+
+func (s *Service) admit(ctx context.Context, invitationID string) (stored.Invitation, error) {
 	switch rules := s.config.Rules; {
 	case rules.OpenToAll():
 		return stored.Invitation{}, nil
 	case rules.SignUps == admission.Closed:
 		return stored.Invitation{}, errClosed
 	}
-	invitation, err := s.store.Invitation(ctx, invitationID(token))
+	invitation, err := s.store.Invitation(ctx, invitationID)
 	if err == nil && !invitation.Holds() {
 		err = stored.ErrNoInvitation
 	}
@@ -62,8 +66,8 @@ func (s *Service) Admit(ctx context.Context, token string) (stored.Invitation, e
 }
 
 // admitSignUp returns the id of the invitation to spend, or "" if none is needed.
-func (s *Service) admitSignUp(ctx context.Context, typed Registration) (string, error) {
-	invitation, err := s.Admit(ctx, typed.Invitation)
+func (s *Service) admitSignUp(ctx context.Context, typed stored.SignUp) (string, error) {
+	invitation, err := s.admit(ctx, typed.InvitationID)
 	if err != nil || s.config.Rules.OpenToAll() {
 		return "", err
 	}
@@ -71,5 +75,5 @@ func (s *Service) admitSignUp(ctx context.Context, typed Registration) (string, 
 	if email, refusal := models.ParseEmail(typed.Email); invitation.Email != "" && refusal == nil && email.Key != invited.Key {
 		return "", errNotInvited
 	}
-	return invitationID(typed.Invitation), nil
+	return typed.InvitationID, nil
 }

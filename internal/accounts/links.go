@@ -18,7 +18,7 @@ func (s *Service) openLink(ctx context.Context, token string, kinds ...mail.Kind
 	if err != nil {
 		return store.Grant{}, permit{}, err
 	}
-	holds := func(_ context.Context, current models.Account) error {
+	holds := func(current models.Account) error {
 		if link.Stamp != current.Stamp || link.EmailKey != current.EmailKey {
 			return stored.ErrDeadLink
 		}
@@ -27,11 +27,11 @@ func (s *Service) openLink(ctx context.Context, token string, kinds ...mail.Kind
 	if account == nil || !slices.Contains(kinds, mail.Kind(link.Purpose)) {
 		return store.Grant{}, permit{}, stored.ErrDeadLink
 	}
-	if err := holds(ctx, *account); err != nil {
+	if err := holds(*account); err != nil {
 		return store.Grant{}, permit{}, err
 	}
 	// The commit script checks that the link has not been spent meanwhile.
-	return link, permit{*account, stored.ErrDeadLink, holds}, nil
+	return link, permit{*account, stored.ErrDeadLink, func(_ context.Context, current stored.Account) error { return holds(current.Account) }}, nil
 }
 
 // redeem looks a token up. The account is nil if the token allows nothing.

@@ -18,8 +18,8 @@ func (s *Service) queue(ctx context.Context, caller Caller, name string, mails .
 	if account == nil || mails == nil {
 		return s.store.Outbox().Add(ctx, nil)
 	}
-	for _, waiting := range caller.deliverable(account.Details, mails...) {
-		if err := s.store.Outbox().Add(ctx, new(s.withExpiry(waiting, *account))); err != nil {
+	for _, waiting := range s.deliverable(caller, *account, mails...) {
+		if err := s.store.Outbox().Add(ctx, &waiting); err != nil {
 			return err
 		}
 	}
@@ -28,13 +28,13 @@ func (s *Service) queue(ctx context.Context, caller Caller, name string, mails .
 
 // deliverable leaves out the mail to an account that has no email. The rest gets
 // the language that the user has chosen, in this browser or earlier.
-func (c Caller) deliverable(details stored.Details, mails ...stored.Mail) (kept []stored.Mail) {
+func (s *Service) deliverable(caller Caller, account stored.Account, mails ...stored.Mail) (kept []stored.Mail) {
 	for _, waiting := range mails {
-		if chosen := cmp.Or(c.ChosenLanguage, details.Language); chosen != "" {
+		if chosen := cmp.Or(caller.ChosenLanguage, account.Details.Language); chosen != "" {
 			waiting.Language, waiting.Chosen = chosen, true
 		}
 		if !stored.IsNoEmail(waiting.To) {
-			kept = append(kept, waiting)
+			kept = append(kept, s.withExpiry(waiting, account))
 		}
 	}
 	return kept

@@ -17,30 +17,26 @@ func (s *Service) Find(ctx context.Context, username string) (models.Account, er
 	if refusal != nil {
 		return models.Account{}, errNoAccount
 	}
-	return orNotFound(s.account(ctx, name.Key))
+	return orNotFound(s.document(ctx, name.Key))
 }
 
 // Identify is Find for an operator, who may also give an email, or "id:" and an id.
 func (s *Service) Identify(ctx context.Context, who string) (models.Account, error) {
 	if id, isID := strings.CutPrefix(strings.TrimSpace(who), "id:"); isID {
-		account, err := s.accountByID(ctx, strings.TrimSpace(id))
-		if account == nil {
-			return orNotFound(nil, err)
-		}
-		return account.Account, nil
+		return orNotFound(s.accountByID(ctx, strings.TrimSpace(id)))
 	}
 	_, account, err := s.accountByLogin(ctx, who)
 	return orNotFound(account, err)
 }
 
-func orNotFound(account *models.Account, err error) (models.Account, error) {
+func orNotFound(account *stored.Account, err error) (models.Account, error) {
 	if err != nil {
 		return models.Account{}, err
 	}
 	if account == nil {
 		return models.Account{}, errNoAccount
 	}
-	return *account, nil
+	return account.Account, nil
 }
 
 // SetDisabled disables or enables an account. Disabling ends its sessions and links.

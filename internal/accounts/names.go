@@ -17,7 +17,7 @@ type obstacles struct {
 }
 
 func (s *Service) obstaclesTo(ctx context.Context, request signUp) (obstacles, error) {
-	claims, lookAlike, err := s.store.ClaimsWith(ctx, request.username.Key, request.email.Key, stored.LookAlikes(request.username))
+	claims, lookAlike, err := s.store.ClaimsWith(ctx, request.username.Key, request.email.Key, request.lookAlikes)
 	return obstacles{claims, lookAlike}, err
 }
 

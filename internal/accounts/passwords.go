@@ -12,13 +12,21 @@ import (
 
 // confirmOwner checks the password that a signed-in user gives to confirm a
 // change. A wrong one is reported together with the form's other refusal, if any.
+// An account with no password confirms by a recent sign-in with a passkey.
 func (s *Service) confirmOwner(ctx context.Context, caller Caller, me SignedIn, field, typed string, other *models.FieldError) error {
-	if refusal := required(field, "password_current.required", typed); refusal != nil {
+	hasPassword := me.Account.PasswordHash != ""
+	if refusal := required(field, "password_current.required", typed); hasPassword && refusal != nil {
 		return models.Invalid(refusal, other)
 	}
 	// This works on a full Redis too, so that an account can be deleted to make room.
 	if err := s.limitAddress(ctx, caller, "sign-ins", s.limits.SignIns); err != nil && !s.limits.ConfirmCovers(err) {
 		return err
+	}
+	if !hasPassword {
+		if me.PasskeyFreshFor() == 0 {
+			return errPasskeyRequired
+		}
+		return models.Invalid(other)
 	}
 	verdict, err := s.limits.Confirm(ctx, guessSubject(me.Account), limits.Network(caller.Address), func() (bool, error) {
 		match, err := s.config.Hasher.Verify(ctx, typed, me.Account.PasswordHash)
@@ -37,7 +45,7 @@ func (s *Service) checkNewPassword(field, typed string, account models.Account) 
 	return password.Check(field, typed, s.config.PasswordMinLength, account.Username, account.Email)
 }
 
-// ChangePassword ends every other session, and every link in mail.
+// ChangePassword also sets an account's first password. It ends every other session, and every link in mail.
 func (s *Service) ChangePassword(ctx context.Context, caller Caller, me SignedIn, current, next string) error {
 	if err := s.confirmOwner(ctx, caller, me, "current_password", current, s.checkNewPassword("new_password", next, me.Account)); err != nil {
 		return err
@@ -52,7 +60,7 @@ func (s *Service) ChangePassword(ctx context.Context, caller Caller, me SignedIn
 		return nil
 	})
 	if err == nil {
-		s.trustAfterChange(ctx, caller, account)
+		s.trustAfterChange(ctx, caller, account.Account)
 	}
 	return err
 }
@@ -69,14 +77,8 @@ func (s *Service) RepeatPassword(ctx context.Context, caller Caller, account mod
 	}
 	// The first request may have failed in its wait for a replica or the backup.
 	// Writing the account again gives this one something to wait for.
-	samePassword := permit{account, errCredentials, func(_ context.Context, current models.Account) error {
-		if current.Stamp != account.Stamp {
-			return errCredentials
-		}
-		return nil
-	}}
-	account, err := s.edit(ctx, caller, samePassword, func(*stored.Commit) error { return nil })
-	return Proof{account}, err
+	saved, err := s.edit(ctx, caller, samePassword(account), func(*stored.Commit) error { return nil })
+	return Proof{account: saved}, err
 }
 
 func setPassword(commit *stored.Commit, caller Caller, hash string) {

@@ -25,129 +25,157 @@ type Registration struct {
 	Next  string
 }
 
-// signUp is a Registration that has passed the typing rules.
-type signUp struct {
-	username, email models.Name
-	password, key   string
+func (r Registration) form() stored.SignUp {
+	return stored.SignUp{Username: r.Username, Email: r.Email, InvitationID: invitationID(r.Invitation), Terms: r.Terms, Next: r.Next}
 }
 
-// Register creates an account. It fails with CodeInvalid, CodeUsernameTaken,
-// CodeEmailTaken, CodeIdempotencyMismatch, CodeRateLimited, CodeBusy,
-// CodeUnavailable, or as [Service.Admit] does.
-func (s *Service) Register(ctx context.Context, caller Caller, typed Registration) (Proof, error) {
-	// This refusal does not bind a replay, whose first run may have spent the invitation.
-	invitation, notAdmitted := s.admitSignUp(ctx, typed)
-	request, err := s.parseSignUp(ctx, caller, typed)
-	if err != nil {
-		return Proof{}, cmp.Or(notAdmitted, err)
-	}
-	look := func() (obstacles, error) { return s.obstaclesTo(ctx, request) }
+// signUp is a form that has passed the typing rules.
+type signUp struct {
+	form            stored.SignUp
+	username, email models.Name
+	lookAlikes      []stored.ClaimKey
+	// key is the idempotency key, or "".
+	key string
+	// invitation is the id of the one to spend, or "".
+	invitation string
+	// notAdmitted does not bind a replay, whose first run may have spent the invitation.
+	notAdmitted error
+}
 
-	// The first look spares most refusals a lock and a hash.
-	found, err := look()
+// wayIn is what differs between a sign-up with a password and one with a passkey.
+type wayIn struct {
+	// add gives it to the new account, and returns the part of the receipt that
+	// tells this request from another with the same key.
+	add func(account *stored.Account) (fingerprint string, err error)
+	// replay answers a request whose key has already created the account.
+	replay func(store.Claims) (stored.Commit, error)
+}
+
+// Register creates an account with a password. It fails with CodeInvalid,
+// CodeUsernameTaken, CodeEmailTaken, CodeIdempotencyMismatch, CodeRateLimited,
+// CodeBusy, CodeUnavailable, or as [Service.Admit] does.
+func (s *Service) Register(ctx context.Context, caller Caller, typed Registration) (Proof, error) {
+	passwordErr := password.Check("password", typed.Password, s.config.PasswordMinLength,
+		strings.TrimSpace(typed.Username), strings.TrimSpace(typed.Email))
+	request, err := s.parseSignUp(ctx, caller, typed.form(), typed.IdempotencyKey, passwordErr)
+	if err == nil {
+		err = s.firstLook(ctx, caller, request)
+	}
 	if err != nil {
 		return Proof{}, err
 	}
-	if !request.repeats(found.Claims) {
-		if notAdmitted != nil {
-			return Proof{}, notAdmitted
-		}
-		if err := s.limitAddress(ctx, caller, "sign-ups", s.limits.SignUps); err != nil {
-			return Proof{}, err
-		}
-		if err := found.conflict(); err != nil {
-			return Proof{}, err
-		}
-	}
+	// The receipt holds nothing of the password, which the account's own hash can check.
+	fingerprint := stored.Digest(request.email.Key)
+	account, err := s.create(ctx, caller, request, wayIn{
+		add: func(account *stored.Account) (_ string, err error) {
+			// Under the lock, any number of racers for a name cost one hash. Racers for
+			// an email or for look-alikes hold different locks, so each looks again after
+			// its wait for a core.
+			account.PasswordHash, err = s.config.Hasher.HashUnless(ctx, typed.Password, func() error {
+				found, err := s.obstaclesTo(ctx, request)
+				return cmp.Or(err, found.conflict())
+			})
+			return fingerprint, err
+		},
+		replay: func(claims store.Claims) (stored.Commit, error) {
+			// This tests a password, so it counts as a sign-in attempt.
+			account := *claims.Account
+			_, err := s.tryPassword(ctx, caller, guessSubject(account), typed.Password, account.PasswordHash)
+			if models.CodeOf(err) == models.CodeInvalidCredentials || err == nil && claims.Receipt != request.receipt(account, fingerprint) {
+				err = errOtherRequest
+			}
+			if err != nil {
+				return stored.Commit{}, err
+			}
+			return s.writeAgain(ctx, account)
+		},
+	})
+	return Proof{account: account}, err
+}
 
-	account, err := s.commit(ctx, caller, request.username.Key, func() (stored.Commit, error) {
+var errOtherRequest = failure(models.CodeIdempotencyMismatch, "This idempotency key was used with another email, password or passkey.")
+
+// firstLook spares most refusals a lock, and a hash or a prompt.
+func (s *Service) firstLook(ctx context.Context, caller Caller, request signUp) error {
+	found, err := s.obstaclesTo(ctx, request)
+	if err != nil || request.repeats(found.Claims) {
+		return err
+	}
+	if request.notAdmitted != nil {
+		return request.notAdmitted
+	}
+	return cmp.Or(s.limitAddress(ctx, caller, "sign-ups", s.limits.SignUps), found.conflict())
+}
+
+// create is the part of every sign-up that runs under the name's lock.
+func (s *Service) create(ctx context.Context, caller Caller, request signUp, way wayIn) (stored.Account, error) {
+	return s.commit(ctx, caller, request.username.Key, func() (stored.Commit, error) {
 		// Whoever held the lock before may have taken the name.
-		found, err := look()
+		found, err := s.obstaclesTo(ctx, request)
 		if request.repeats(found.Claims) {
-			return s.replay(ctx, caller, request, found.Claims)
+			return way.replay(found.Claims)
 		}
-		if err := cmp.Or(err, notAdmitted, found.conflict()); err != nil {
+		if err := cmp.Or(err, request.notAdmitted, found.conflict()); err != nil {
 			return stored.Commit{}, err
 		}
-
-		// Under the lock, any number of racers for a name cost one hash. Racers for
-		// an email or for look-alikes hold different locks, so each looks again after
-		// its wait for a core.
 		account := stored.Account{
 			Account: models.NewAccount(request.username, request.email),
 			Details: stored.Details{Language: caller.ChosenLanguage, NeverConfirmed: true},
 		}
-		account.PasswordHash, err = s.config.Hasher.HashUnless(ctx, request.password, func() error {
-			found, err := look()
-			return cmp.Or(err, found.conflict())
-		})
+		fingerprint, err := way.add(&account)
 		link := mail.New(mail.Verify, account.Account, caller.Language)
-		link.Next = typed.Next
+		link.Next = request.form.Next
 		return stored.Commit{
 			After:           account,
-			Event:           stored.Event{Type: stored.Created, Terms: typed.Terms},
-			Mail:            []stored.Mail{s.withExpiry(link, account)},
-			Receipt:         request.receipt(account.Account),
-			RefuseLookAlike: true,
-			SpendInvitation: invitation,
+			Event:           stored.Event{Type: stored.Created, Terms: request.form.Terms},
+			Mail:            []stored.Mail{link},
+			Receipt:         request.receipt(account.Account, fingerprint),
+			IsSignUp:        true,
+			SpendInvitation: request.invitation,
 		}, err
 	})
-	return Proof{account}, err
 }
 
-// replay answers a request that has already succeeded. It tests a password, so
-// it counts as a sign-in attempt.
-func (s *Service) replay(ctx context.Context, caller Caller, request signUp, claims store.Claims) (stored.Commit, error) {
-	account := *claims.Account
-	_, err := s.tryPassword(ctx, caller, guessSubject(account), request.password, account.PasswordHash)
-	if err != nil && models.CodeOf(err) != models.CodeInvalidCredentials {
-		return stored.Commit{}, err
-	}
-	if err != nil || claims.Receipt != request.receipt(account) {
-		return stored.Commit{}, failure(models.CodeIdempotencyMismatch, "This idempotency key was used with another email or password.")
-	}
+// writeAgain is the commit of a replay. The first request may have failed in its wait
+// for a replica or the backup, and this gives the second something to wait for.
+func (s *Service) writeAgain(ctx context.Context, account models.Account) (stored.Commit, error) {
 	if account.Disabled {
 		return stored.Commit{}, errDisabled
 	}
-	// The first request may have failed in its wait for a replica or the backup.
-	// Writing the account again gives this one something to wait for.
 	return s.unchanged(ctx, asRead(account))
 }
 
 // parseSignUp reports all that is wrong at once, except that the email is taken.
 // That is told only to a sign-up which has counted against the limit.
-func (s *Service) parseSignUp(ctx context.Context, caller Caller, typed Registration) (signUp, error) {
-	username, usernameErr := input.Username(typed.Username)
-	email, emailErr := s.parseNewEmail(typed.Email)
-	passwordErr := password.Check("password", typed.Password, s.config.PasswordMinLength,
-		strings.TrimSpace(typed.Username), strings.TrimSpace(typed.Email))
-	request := signUp{username, email, typed.Password, typed.IdempotencyKey}
+func (s *Service) parseSignUp(ctx context.Context, caller Caller, form stored.SignUp, key string, passwordErr *models.FieldError) (signUp, error) {
+	username, usernameErr := input.Username(form.Username)
+	email, emailErr := s.parseNewEmail(form.Email)
+	request := signUp{form: form, username: username, email: email, lookAlikes: stored.LookAlikes(username), key: key}
+	request.invitation, request.notAdmitted = s.admitSignUp(ctx, form)
 
 	// This is a name check. If it is over its limit or fails, the other errors still stand.
 	if usernameErr == nil && cmp.Or(emailErr, passwordErr) != nil && s.limitAddress(ctx, caller, "names", s.limits.NameChecks) == nil {
-		if found, _ := s.obstaclesTo(ctx, signUp{username: username}); !request.repeats(found.Claims) {
+		if found, _ := s.obstaclesTo(ctx, request); !request.repeats(found.Claims) {
 			if refusal := found.nameConflict(); refusal != nil {
 				usernameErr = &refusal.Fields[0]
 			}
 		}
 	}
-	return request, models.Invalid(usernameErr, emailErr, passwordErr)
+	if err := models.Invalid(usernameErr, emailErr, passwordErr); err != nil {
+		return signUp{}, cmp.Or(request.notAdmitted, err)
+	}
+	return request, nil
 }
 
-// receipt is "<account id>:<key's hash>:<email's hash>", or "" without a key.
-// It holds nothing of the password, which the account's own hash can check.
-func (r signUp) receipt(account models.Account) string {
+// receipt is "<account id>:<key's hash>:<fingerprint>", or "" without a key.
+func (r signUp) receipt(account models.Account, fingerprint string) string {
 	if r.key == "" {
 		return ""
 	}
-	return r.receiptPrefix(account) + stored.Digest(r.email.Key)
-}
-
-func (r signUp) receiptPrefix(account models.Account) string {
-	return account.ID + ":" + stored.Digest(r.key) + ":"
+	return account.ID + ":" + stored.Digest(r.key) + ":" + fingerprint
 }
 
 // repeats reports whether a request with the same key created the name's account.
 func (r signUp) repeats(claims store.Claims) bool {
-	return r.key != "" && claims.Account != nil && strings.HasPrefix(claims.Receipt, r.receiptPrefix(*claims.Account))
+	return r.key != "" && claims.Account != nil && strings.HasPrefix(claims.Receipt, r.receipt(*claims.Account, ""))
 }

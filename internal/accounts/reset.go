@@ -27,7 +27,7 @@ func (s *Service) RequestReset(ctx context.Context, caller Caller, typedEmail, n
 	if account == nil || account.Disabled || stored.IsNoEmail(account.Email) {
 		return s.queue(ctx, caller, "")
 	}
-	link := mail.New(mail.Reset, *account, caller.Language)
+	link := mail.New(mail.Reset, account.Account, caller.Language)
 	link.Next = next
 	return s.queue(ctx, caller, account.UsernameKey, link)
 }
@@ -39,6 +39,8 @@ type Reset struct {
 	Next string
 	// Former is set if the link also takes the account back to that address.
 	Former stored.FormerEmail
+	// RemovesFactors is set if the link takes away passkeys or codes that may be a stranger's.
+	RemovesFactors bool
 
 	linkID string
 	permit permit
@@ -47,11 +49,15 @@ type Reset struct {
 // PeekReset returns what a reset link or an undo link would do, without spending it.
 func (s *Service) PeekReset(ctx context.Context, token string) (Reset, error) {
 	link, p, err := s.openLink(ctx, token, mail.Reset)
-	reset := Reset{Account: p.account, Next: link.Next, linkID: link.ID, permit: p}
 	if errors.Is(err, stored.ErrDeadLink) {
-		reset.Account, reset.Former, err = s.openUndoLink(ctx, token)
+		return s.openUndoLink(ctx, token)
 	}
-	return reset, err
+	if err != nil {
+		return Reset{}, err
+	}
+	account, err := s.document(ctx, p.account.UsernameKey)
+	removes := account != nil && account.Details.NeverConfirmed && account.Details.Count() > 0
+	return Reset{Account: p.account, Next: link.Next, RemovesFactors: removes, linkID: link.ID, permit: p}, err
 }
 
 // ConfirmReset sets the password and ends every session. Since the link proves
@@ -61,28 +67,33 @@ func (s *Service) ConfirmReset(ctx context.Context, caller Caller, token, passwo
 	if err != nil {
 		return Proof{}, err
 	}
-	account := reset.Account
-	account.Email = cmp.Or(reset.Former.Email, account.Email)
-	if err := models.Invalid(s.checkNewPassword("password", password, account)); err != nil {
+	reset.Account.Email = cmp.Or(reset.Former.Email, reset.Account.Email)
+	if err := models.Invalid(s.checkNewPassword("password", password, reset.Account)); err != nil {
 		return Proof{}, err
 	}
+	var account stored.Account
 	if reset.Former.ID != "" {
 		var hash string
 		if hash, err = s.config.Hasher.Hash(ctx, password); err == nil {
-			account, err = s.takeBack(ctx, caller, account, reset.Former, hash)
+			account, err = s.takeBack(ctx, caller, reset.Account, reset.Former, hash)
 		}
 	} else {
 		account, err = s.edit(ctx, caller, reset.permit, func(commit *stored.Commit) error {
 			hash, err := s.config.Hasher.Hash(ctx, password)
 			commit.SpendLink, commit.After.EmailVerified = reset.linkID, true
 			setPassword(commit, caller, hash)
+			// This is the first proof of the address. Whoever signed up with it may be a
+			// squatter, who must keep no way in.
+			if commit.Before.Details.NeverConfirmed {
+				removeFactorsSince(commit, caller, 0)
+			}
 			return err
 		})
 	}
 	if err == nil {
-		s.trustAfterChange(ctx, caller, account)
+		s.trustAfterChange(ctx, caller, account.Account)
 	}
-	return Proof{account}, err
+	return Proof{account: account}, err
 }
 
 // RepeatReset is for a form that is sent again after its link was used. It succeeds

@@ -10,8 +10,10 @@ import (
 
 	"roster/internal/admission"
 	"roster/internal/limits"
+	"roster/internal/passkeys"
 	"roster/internal/password"
 	"roster/internal/stored"
+	"roster/internal/totp"
 	"roster/locks"
 	"roster/models"
 	"roster/store"
@@ -26,7 +28,7 @@ type Backup interface {
 	EachUnverified(ctx context.Context, before time.Time, each func([]stored.Account) error) error
 }
 
-// Config is what a Service works with. Every field but Rules is required.
+// Config is what a Service works with. Rules, Passkeys and SecretKeys may be zero.
 type Config struct {
 	Store  *store.Store
 	Locks  *locks.Locker
@@ -41,6 +43,11 @@ type Config struct {
 	MailQueued        func()
 	PasswordMinLength int
 	Rules             admission.Rules
+	// Passkeys is nil if they cannot work at the site's address.
+	Passkeys *passkeys.Site
+	// SecretKeys is empty if authenticator apps are not offered. SiteName labels an app's entry.
+	SecretKeys totp.Keys
+	SiteName   string
 	// DeleteProfile is called once an account is gone.
 	DeleteProfile func(ctx context.Context, accountID string) error
 	ObserveLock   func(outcome LockOutcome, waited time.Duration)
@@ -49,16 +56,17 @@ type Config struct {
 
 // Service runs the use cases.
 type Service struct {
-	config  Config
-	store   *store.Store
-	links   stored.MailLinks
-	limits  *limits.Limiter
-	imports importProgress
+	config     Config
+	store      *store.Store
+	links      stored.MailLinks
+	challenges stored.Challenges
+	limits     *limits.Limiter
+	imports    importProgress
 }
 
 // New returns a Service.
 func New(config Config) *Service {
-	return &Service{config: config, store: config.Store, links: config.Store.MailLinks(), limits: config.Limits}
+	return &Service{config: config, store: config.Store, links: config.Store.MailLinks(), challenges: config.Store.Challenges(), limits: config.Limits}
 }
 
 // Ready returns nil if accounts can be read now, and says why writes would fail, if they would.
@@ -125,15 +133,6 @@ func (s *Service) limitAddress(ctx context.Context, caller Caller, kind string, 
 	return s.limits.Allow(ctx, kind, rate, limits.Network(caller.Address))
 }
 
-// account returns the account with a canonical name, or nil.
-func (s *Service) account(ctx context.Context, name string) (*models.Account, error) {
-	found, err := s.store.Accounts(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	return found[0], nil
-}
-
 // document returns all that is stored of the account with a canonical name, or nil.
 func (s *Service) document(ctx context.Context, name string) (*stored.Account, error) {
 	found, err := s.store.Documents(ctx, name)
@@ -143,14 +142,14 @@ func (s *Service) document(ctx context.Context, name string) (*stored.Account, e
 	return found[0], nil
 }
 
-// accountByEmail returns the account with a canonical email, or nil.
-func (s *Service) accountByEmail(ctx context.Context, email string) (*models.Account, error) {
+// accountByEmail returns all that is stored of the account with a canonical email, or nil.
+func (s *Service) accountByEmail(ctx context.Context, email string) (*stored.Account, error) {
 	owners, err := s.store.EmailOwners(ctx, email)
 	if err != nil {
 		return nil, err
 	}
 	// The second read is made even for nobody, so that both cases take as long.
-	account, err := s.account(ctx, owners[0])
+	account, err := s.document(ctx, owners[0])
 	if account == nil || account.EmailKey != email {
 		return nil, err
 	}
@@ -172,4 +171,9 @@ func (s *Service) accountByID(ctx context.Context, id string) (*stored.Account, 
 
 func failure(code models.Code, detail string) error {
 	return &models.Error{Code: code, Detail: detail}
+}
+
+func refuseField(code models.Code, field string, reason models.Reason) *models.Error {
+	refusal := models.FieldError{Field: field, Reason: reason}
+	return &models.Error{Code: code, Detail: refusal.Detail(), Fields: []models.FieldError{refusal}}
 }

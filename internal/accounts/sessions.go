@@ -17,6 +17,8 @@ import (
 const (
 	sessionLife       = 30 * 24 * time.Hour
 	maxUserAgentBytes = 200
+	// passkeyFreshness is how long a sign-in with a passkey stands in for a password.
+	passkeyFreshness = 10 * time.Minute
 )
 
 var errUnauthenticated = failure(models.CodeUnauthenticated, "Sign in first. The session is missing, has expired or was ended.")
@@ -29,8 +31,23 @@ type SignedIn struct {
 	// NewHostKey is set by StartSession for a caller who shares the token. Subdomains'
 	// apps see that token, so it only says who is signed in. All else needs this key too.
 	NewHostKey string
+	// TwoStep is set if the session began with a code or a passkey.
+	TwoStep bool
 
 	hostKeyHash string
+	passkeyUsed int64
+}
+
+func signedIn(token string, grant store.Grant, account models.Account) SignedIn {
+	return SignedIn{
+		Token: token, ExpiresAt: time.Unix(grant.Expires, 0).UTC(), Account: account,
+		TwoStep: grant.TwoStep, hostKeyHash: grant.HostKey, passkeyUsed: grant.PasskeyUsed,
+	}
+}
+
+// PasskeyFreshFor says for how much longer an account with no password can make a sensitive change.
+func (s SignedIn) PasskeyFreshFor() time.Duration {
+	return max(0, time.Until(time.Unix(s.passkeyUsed, 0).Add(passkeyFreshness)))
 }
 
 // IsShared reports whether subdomains see the session's token.
@@ -39,46 +56,91 @@ func (s SignedIn) IsShared() bool { return s.hostKeyHash != "" }
 // HasHostKey reports whether a key is that of a shared session.
 func (s SignedIn) HasHostKey(key string) bool { return stored.Digest(key) == s.hostKeyHash }
 
-// Proof shows that a caller knows an account's password: by a sign-in, a sign-up
-// or a reset. Only this package can make one.
-type Proof struct{ account models.Account }
+// Proof shows that a caller has an account's password or passkey: by a sign-in, a
+// sign-up or a reset. Only this package can make one.
+type Proof struct {
+	account stored.Account
+	// twoStep is set by a code or a passkey.
+	twoStep bool
+	// passkeyID and passkeyUsed are zero for a password.
+	passkeyID   string
+	passkeyUsed time.Time
+}
 
 // Account returns the account as it was when the proof was made.
-func (p Proof) Account() models.Account { return p.account }
+func (p Proof) Account() models.Account { return p.account.Account }
+
+// admits says why the proof is not enough for the account as it is now, or returns nil.
+func (p Proof) admits(account stored.Account) error {
+	switch {
+	case account.Disabled:
+		return errDisabled
+	case account.ID != p.account.ID || account.Stamp != p.account.Stamp:
+		return errCredentials
+	case p.passkeyID != "" && account.Details.PasskeyIndex(p.passkeyID) < 0:
+		return errUnknownPasskey
+	case account.Details.TOTP != nil && !p.twoStep:
+		return errCodeRequired
+	}
+	return nil
+}
 
 // StartSession issues every session, so a check that is made here has no way round it.
+// It fails with CodeRequired if the proof lacks the account's second step.
 func (s *Service) StartSession(ctx context.Context, caller Caller, proof Proof) (SignedIn, error) {
-	account := proof.account
-	if account.Disabled {
-		return SignedIn{}, errDisabled
-	}
-	if err := s.limits.Trust(ctx, guessSubject(account), limits.Network(caller.Address)); err != nil {
+	account := &proof.account
+	if err := proof.admits(*account); err != nil {
 		return SignedIn{}, err
 	}
-	token, now := stored.NewToken(account.UsernameKey), time.Now().UTC().Truncate(time.Second)
-	session := SignedIn{Token: token, ExpiresAt: now.Add(sessionLife), Account: account}
+	if account.PasswordHash != "" {
+		if err := s.limits.Trust(ctx, guessSubject(account.Account), limits.Network(caller.Address)); err != nil {
+			return SignedIn{}, err
+		}
+	}
+	token, hostKey := stored.NewToken(account.UsernameKey), ""
+	grant := proof.grant(caller, token)
 	if caller.SharesToken {
-		session.NewHostKey = rand.Text()
-		session.hostKeyHash = stored.Digest(session.NewHostKey)
+		hostKey = rand.Text()
+		grant.HostKey = stored.Digest(hostKey)
 	}
-	added, err := s.store.AddGrant(ctx, store.Sessions, account.UsernameKey, store.Grant{
-		ID: stored.Digest(token), AccountID: account.ID, Stamp: account.Stamp, Created: now.Unix(), Expires: session.ExpiresAt.Unix(),
+	for {
+		added, err := s.store.AddSession(ctx, *account, grant)
+		if err != nil {
+			return SignedIn{}, err
+		}
+		if added {
+			session := signedIn(token, grant, account.Account)
+			session.NewHostKey = hostKey
+			return session, nil
+		}
+		// The account changed while the proof was checked. It may have turned codes on,
+		// lost this passkey, or got a new password.
+		if account, err = s.document(ctx, account.UsernameKey); account == nil {
+			return SignedIn{}, cmp.Or(err, errCredentials)
+		}
+		if err := proof.admits(*account); err != nil {
+			return SignedIn{}, err
+		}
+	}
+}
+
+func (p Proof) grant(caller Caller, token string) store.Grant {
+	now := time.Now()
+	grant := store.Grant{
+		ID: stored.Digest(token), AccountID: p.account.ID, Stamp: p.account.Stamp, Created: now.Unix(), Expires: now.Add(sessionLife).Unix(),
 		UserAgent: strings.ToValidUTF8(caller.UserAgent[:min(len(caller.UserAgent), maxUserAgentBytes)], ""), Address: caller.address(),
-		HostKey: session.hostKeyHash,
-	})
-	if err != nil {
-		return SignedIn{}, err
+		TwoStep: p.twoStep,
 	}
-	if !added { // the password changed while it was being checked
-		return SignedIn{}, errCredentials
+	if p.passkeyID != "" {
+		grant.Passkey, grant.PasskeyUsed = stored.Digest(p.passkeyID), p.passkeyUsed.Unix()
 	}
-	return session, nil
+	return grant
 }
 
 // sessionPermit holds while the session does, and while the password that
 // confirmOwner checked is still the account's.
 func (s *Service) sessionPermit(me SignedIn) permit {
-	return permit{me.Account, errUnauthenticated, func(ctx context.Context, current models.Account) error {
+	return permit{me.Account, errUnauthenticated, func(ctx context.Context, current stored.Account) error {
 		if current.Stamp != me.Account.Stamp {
 			return errUnauthenticated
 		}
@@ -96,7 +158,7 @@ func (s *Service) Authenticate(ctx context.Context, token string) (SignedIn, err
 	if account == nil {
 		return SignedIn{}, errUnauthenticated
 	}
-	return SignedIn{Token: token, ExpiresAt: time.Unix(grant.Expires, 0).UTC(), Account: *account, hostKeyHash: grant.HostKey}, nil
+	return signedIn(token, grant, *account), nil
 }
 
 // Sessions lists an account's sessions, newest first.

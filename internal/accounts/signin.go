@@ -17,43 +17,57 @@ var (
 	errDisabled    = failure(models.CodeAccountDisabled, "This account is disabled.")
 )
 
-// SignIn starts a session for a username or an email. An unknown one gets the
-// same answer as a wrong password, after the same work.
-func (s *Service) SignIn(ctx context.Context, caller Caller, login, typedPassword string) (SignedIn, error) {
+// SignIn starts a session for a username or an email. code is needed only if the
+// account has codes on. An unknown login gets the same answer as a wrong password,
+// after the same work.
+func (s *Service) SignIn(ctx context.Context, caller Caller, login, typedPassword, code string) (SignedIn, error) {
+	proof, err := s.ProvePassword(ctx, caller, login, typedPassword)
+	if err == nil && errors.Is(proof.admits(proof.account), errCodeRequired) {
+		proof, err = s.proveCode(ctx, caller, proof.account, code)
+	}
+	if err != nil {
+		return SignedIn{}, err
+	}
+	return s.StartSession(ctx, caller, proof)
+}
+
+// ProvePassword is the first step of [Service.SignIn].
+func (s *Service) ProvePassword(ctx context.Context, caller Caller, login, typedPassword string) (Proof, error) {
 	err := models.Invalid(
 		required("login", models.LoginRequired, strings.TrimSpace(login)),
 		required("password", models.PasswordRequired, typedPassword),
 	)
 	if err != nil {
-		return SignedIn{}, err
+		return Proof{}, err
 	}
 	subject, account, err := s.accountByLogin(ctx, login)
 	if err != nil {
-		return SignedIn{}, err
+		return Proof{}, err
 	}
 	var hash string
 	if account != nil {
-		subject, hash = guessSubject(*account), account.PasswordHash
+		subject, hash = guessSubject(account.Account), account.PasswordHash
 	}
 	match, err := s.tryPassword(ctx, caller, subject, typedPassword, hash)
 	if err != nil {
-		return SignedIn{}, err
+		return Proof{}, err
 	}
 	if match.Upgraded != "" && !account.Disabled {
-		s.upgradeHash(ctx, *account, match.Upgraded)
+		s.upgradeHash(ctx, account.Account, match.Upgraded)
 	}
-	return s.StartSession(ctx, caller, Proof{*account})
+	return Proof{account: *account}, nil
 }
 
 // accountByLogin also returns the login's canonical form.
-func (s *Service) accountByLogin(ctx context.Context, login string) (string, *models.Account, error) {
-	parse, find := models.ParseUsername, s.account
+func (s *Service) accountByLogin(ctx context.Context, login string) (string, *stored.Account, error) {
+	parse, find := models.ParseUsername, s.document
 	if strings.Contains(login, "@") {
 		parse, find = models.ParseEmail, s.accountByEmail
 	}
 	name, refusal := parse(login)
 	if refusal != nil {
-		return login, nil, s.store.Ready(ctx)
+		// The prefix keeps any text from sharing another subject's count of guesses.
+		return "malformed " + login, nil, s.store.Ready(ctx)
 	}
 	account, err := find(ctx, name.Key)
 	return name.Key, account, err
@@ -84,7 +98,7 @@ func (s *Service) tryPassword(ctx context.Context, caller Caller, subject, typed
 	return match, nil
 }
 
-// withDelay makes the refusal of a wrong password tell of the delay that it has started.
+// withDelay makes the refusal of a wrong password or code tell of the delay that it has started.
 func withDelay(refusal error, delay time.Duration) error {
 	known, ok := errors.AsType[*models.Error](refusal)
 	if !ok || delay == 0 {
@@ -92,7 +106,7 @@ func withDelay(refusal error, delay time.Duration) error {
 	}
 	delayed := *known
 	delayed.RetryAfter = delay
-	delayed.Detail += " Too many wrong passwords: wait before you try again."
+	delayed.Detail += " Too many wrong attempts: wait before you try again."
 	return &delayed
 }
 

@@ -21,7 +21,7 @@ import (
 const maxFormerEmails = 20
 
 // tellOldAddress adds the mail to a commit that changes the email.
-func tellOldAddress(commit *stored.Commit, language string) {
+func tellOldAddress(commit *stored.Commit, asked int64, language string) {
 	before, now := commit.Before, time.Now()
 	former := slices.DeleteFunc(slices.Clone(before.Details.FormerEmails), func(f stored.FormerEmail) bool {
 		return now.Sub(time.Unix(f.Replaced, 0)) > stored.MailLife+mail.UndoLife
@@ -38,26 +38,28 @@ func tellOldAddress(commit *stored.Commit, language string) {
 	} else if before.EmailVerified && len(former) < maxFormerEmails {
 		notice = mail.New(mail.UndoEmailChange, before.Account, language)
 		notice.NewEmail = commit.After.Email
-		former = append(former, stored.FormerEmail{ID: notice.ID, Email: before.Email, Replaced: now.Unix()})
+		former = append(former, stored.FormerEmail{ID: notice.ID, Email: before.Email, Replaced: now.Unix(), Asked: asked})
 	}
 	commit.After.Details.FormerEmails, commit.Mail = former, []stored.Mail{notice}
 }
 
-// openUndoLink returns the account of a link that takes it back, and the address that it returns to.
-func (s *Service) openUndoLink(ctx context.Context, token string) (models.Account, stored.FormerEmail, error) {
+// openUndoLink returns what a link that takes an account back would do.
+func (s *Service) openUndoLink(ctx context.Context, token string) (Reset, error) {
 	link, err := s.links.Undo(ctx, strings.TrimSpace(token))
 	if link.AccountID == "" {
-		return models.Account{}, stored.FormerEmail{}, cmp.Or(err, stored.ErrDeadLink)
+		return Reset{}, cmp.Or(err, stored.ErrDeadLink)
 	}
 	account, err := s.accountByID(ctx, link.AccountID)
 	if account == nil {
-		return models.Account{}, stored.FormerEmail{}, cmp.Or(err, stored.ErrDeadLink)
+		return Reset{}, cmp.Or(err, stored.ErrDeadLink)
 	}
 	at, err := findFormerEmail(account, link.FormerEmailID)
 	if err != nil {
-		return models.Account{}, stored.FormerEmail{}, err
+		return Reset{}, err
 	}
-	return account.Account, account.Details.FormerEmails[at], nil
+	reset := Reset{Account: account.Account, Former: account.Details.FormerEmails[at]}
+	_, reset.RemovesFactors = account.Details.Before(reset.Former.Asked)
+	return reset, nil
 }
 
 // findFormerEmail returns the index of an address that may take the account back now.
@@ -74,9 +76,9 @@ func findFormerEmail(account *stored.Account, id string) (int, error) {
 
 // takeBack sets a password, and returns the account to a former address. If another
 // account has that by now, this one is left with no email, and never the stranger's.
-func (s *Service) takeBack(ctx context.Context, caller Caller, account models.Account, former stored.FormerEmail, hash string) (models.Account, error) {
+func (s *Service) takeBack(ctx context.Context, caller Caller, account models.Account, former stored.FormerEmail, hash string) (stored.Account, error) {
 	email, refusal := models.ParseEmail(former.Email)
-	save := func(withEmail bool) (models.Account, error) {
+	save := func(withEmail bool) (stored.Account, error) {
 		return s.edit(ctx, caller, permit{account: account, lapsed: stored.ErrDeadLink}, func(commit *stored.Commit) error {
 			at, err := findFormerEmail(commit.Before, former.ID)
 			if err != nil {
@@ -92,6 +94,7 @@ func (s *Service) takeBack(ctx context.Context, caller Caller, account models.Ac
 			if commit.After.EmailKey != commit.Before.EmailKey {
 				commit.Event = stored.Event{Type: stored.EmailChanged, PreviousEmail: commit.Before.Email}
 			}
+			removeFactorsSince(commit, caller, former.Asked)
 			return nil
 		})
 	}

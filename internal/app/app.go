@@ -19,8 +19,10 @@ import (
 	"roster/internal/embedded"
 	"roster/internal/limits"
 	"roster/internal/mail"
+	"roster/internal/passkeys"
 	"roster/internal/password"
 	"roster/internal/profiles"
+	"roster/internal/totp"
 	"roster/locks"
 	"roster/store"
 	"roster/store/backup"
@@ -37,15 +39,17 @@ type App struct {
 	Redis    redis.UniversalClient
 	DB       *gorm.DB
 
-	config   Config
-	site     site
-	brand    brand.Brand
-	rules    admission.Rules
-	log      *slog.Logger
-	backupDB *gorm.DB
-	cache    redis.UniversalClient
-	mailer   *mail.Sender
-	metrics  *metrics
+	config     Config
+	site       site
+	brand      brand.Brand
+	rules      admission.Rules
+	passkeys   *passkeys.Site
+	secretKeys totp.Keys
+	log        *slog.Logger
+	backupDB   *gorm.DB
+	cache      redis.UniversalClient
+	mailer     *mail.Sender
+	metrics    *metrics
 
 	redisName, sqlName string
 	folder             *embedded.Folder // nil with real servers
@@ -100,6 +104,9 @@ func connect(ctx context.Context, config Config, log *slog.Logger, serving bool)
 	if a.rules, err = admission.Load(config.Admission); err != nil {
 		return nil, err
 	}
+	if a.secretKeys, err = totp.ParseKeys(config.SecretKeys...); err != nil {
+		return nil, fmt.Errorf("--secret-keys: %w; %s", err, totp.HowToMakeAKey)
+	}
 	if serving { // a command shows no page and sends no mail
 		if a.brand, err = brand.Load(config.Brand, a.site.baseURL); err != nil {
 			return nil, err
@@ -107,6 +114,11 @@ func connect(ctx context.Context, config Config, log *slog.Logger, serving bool)
 	}
 	if err := a.connectStores(ctx, serving); err != nil {
 		return nil, err
+	}
+	if serving {
+		if err := a.loadFactors(); err != nil {
+			return nil, err
+		}
 	}
 	if err := a.assemble(); err != nil {
 		return nil, err
@@ -143,6 +155,9 @@ func (a *App) assemble() (err error) {
 		MailQueued:        a.mailer.Wake,
 		PasswordMinLength: a.config.PasswordMinLength,
 		Rules:             a.rules,
+		Passkeys:          a.passkeys,
+		SecretKeys:        a.secretKeys,
+		SiteName:          a.brand.Name(),
 		DeleteProfile:     a.Profiles.Delete,
 		ObserveLock:       a.metrics.observeLock,
 		Log:               a.log,

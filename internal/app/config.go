@@ -35,9 +35,10 @@ type Config struct {
 	LockTimeout time.Duration `group:"Stores" default:"5s" help:"How long a username's lock may be held before it is taken over."`
 	KeepEvents  time.Duration `group:"Stores" default:"2160h" help:"How long the backup keeps the event of each change."`
 
-	Argon2Memory      uint32 `group:"Passwords" name:"argon2-memory" env:"ROSTER_ARGON2_MEMORY" default:"19456" help:"Memory of one argon2id hash, in KiB."`
-	Argon2Time        uint32 `group:"Passwords" name:"argon2-time" env:"ROSTER_ARGON2_TIME" default:"2" help:"Passes of one argon2id hash."`
-	PasswordMinLength int    `group:"Passwords" default:"15" help:"Fewest characters in a new password; at least 8."`
+	Argon2Memory      uint32   `group:"Passwords" name:"argon2-memory" env:"ROSTER_ARGON2_MEMORY" default:"19456" help:"Memory of one argon2id hash, in KiB."`
+	Argon2Time        uint32   `group:"Passwords" name:"argon2-time" env:"ROSTER_ARGON2_TIME" default:"2" help:"Passes of one argon2id hash."`
+	PasswordMinLength int      `group:"Passwords" default:"15" help:"Fewest characters in a new password; at least 8."`
+	SecretKeys        []string `group:"Passwords" placeholder:"KEY" help:"Keys of 32 bytes in base64. The first seals authenticator apps' secrets, and all open them. Default: embedded, one that is kept in the data folder; otherwise none, and no such apps."`
 
 	SMTP     string `group:"Mail" name:"smtp" placeholder:"URL" help:"Mail server, as smtp:// or smtps://. Default: .eml files in <data-dir>/mail."`
 	MailFrom string `group:"Mail" placeholder:"ADDRESS" help:"Sender of mail. Needed with --smtp."`

@@ -67,7 +67,8 @@ func (c Config) publicAddress() (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("--listen must be like 127.0.0.1:8080: %w", err)
 	}
-	if host == "" || net.ParseIP(host).IsUnspecified() {
+	// Browsers allow passkeys at localhost, and at no IP address.
+	if host == "" || host == "127.0.0.1" || net.ParseIP(host).IsUnspecified() {
 		host = "localhost"
 	}
 	return "http://" + net.JoinHostPort(host, port), nil

@@ -4,6 +4,7 @@ package apptest
 import (
 	"context"
 	"log/slog"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -12,6 +13,7 @@ import (
 
 	"roster/internal/app"
 	"roster/internal/testenv"
+	"roster/internal/totp"
 )
 
 // Embedded returns the default configuration on a new data folder and a free
@@ -29,6 +31,7 @@ func Embedded(t testing.TB) app.Config {
 func Real(t testing.TB) app.Config {
 	config := Embedded(t)
 	config.Redis, config.MySQL = testenv.Redis(t).URL(), testenv.Database(t)
+	config.SecretKeys = []string{totp.NewKey()}
 	return config
 }
 
@@ -94,5 +97,5 @@ func StartLogging(t testing.TB, config app.Config, log *slog.Logger) *Instance {
 	if err := a.AwaitReady(wait); err != nil {
 		t.Fatalf("the instance never became ready: %v", err)
 	}
-	return &Instance{App: a, URL: "http://" + config.Listen, Stop: stop}
+	return &Instance{App: a, URL: "http://" + strings.Replace(config.Listen, "127.0.0.1", "localhost", 1), Stop: stop}
 }

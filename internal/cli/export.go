@@ -13,6 +13,7 @@ type exportCommand struct {
 
 func (c exportCommand) Run(ctx context.Context, in invocation) error {
 	return in.withService(ctx, func(a *app.App) error {
-		return transfer.Exporter{Accounts: a.Accounts, Profiles: a.Profiles, Format: c.Format}.Run(ctx, in.stdout)
+		warn := func(text string) { in.log.Warn(text) }
+		return transfer.Exporter{Accounts: a.Accounts, Profiles: a.Profiles, Format: c.Format, Warn: warn}.Run(ctx, in.stdout)
 	})
 }

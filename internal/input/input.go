@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -74,6 +75,20 @@ func Profile(typed models.Profile) (models.Profile, error) {
 		}
 	}
 	return profile, models.Invalid(refusals...)
+}
+
+// PasskeyName parses what a user calls a passkey. It may be "".
+func PasskeyName(typed string) (string, *models.FieldError) {
+	const mostCharacters = 64
+	name := strings.Join(strings.Fields(typed), " ")
+	if utf8.RuneCountInString(name) > mostCharacters {
+		return "", &models.FieldError{Field: "name", Reason: "name.too_long", Limit: mostCharacters}
+	}
+	notText := !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) || stacksAccents(name)
+	if IsBlank(name) {
+		name = ""
+	}
+	return name, refuseIf(notText, "name", "name.invalid_characters")
 }
 
 // IsBlank reports whether a text draws no letter or symbol.

@@ -39,6 +39,12 @@ func (l *Limiter) Guess(ctx context.Context, subject, network string, check func
 	return l.guess(ctx, subject, network, false, check)
 }
 
+// GuessCode is Guess for the second step, with one count for the account. Only
+// somebody who has the password gets this far, so no stranger can lock the owner out.
+func (l *Limiter) GuessCode(ctx context.Context, accountID string, check func() (bool, error)) (Verdict, error) {
+	return l.guess(ctx, "codes:"+accountID, "", false, check)
+}
+
 // Confirm is Guess for a caller who is signed in as the subject. It works on a
 // full Redis too, where it adds at most one key for each account.
 func (l *Limiter) Confirm(ctx context.Context, subject, network string, check func() (bool, error)) (Verdict, error) {

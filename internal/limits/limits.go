@@ -48,9 +48,10 @@ type Config struct {
 	SignUps        Rate `name:"signups" default:"20/1h" placeholder:"20/1h" help:"Sign-ups from one client address."`
 	SignIns        Rate `name:"signins" default:"100/10m" placeholder:"100/10m" help:"Sign-ins from one client address."` //nolint:misspell // the flag's name
 	NameChecks     Rate `default:"120/1m" placeholder:"120/1m" help:"Name checks from one client address."`
+	Challenges     Rate `default:"120/1m" placeholder:"120/1m" help:"Passkey challenges for one client address. The sign-in page asks for one."`
 	Mails          Rate `default:"20/1h" placeholder:"20/1h" help:"Requests for mail from one client address."`
 	AccountMails   Rate `default:"5/1h" placeholder:"5/1h" help:"Requests for mail for one account, or to one email address."`
-	WrongPasswords int  `default:"10" help:"Wrong passwords for one account before delays start; 0 turns them off."`
+	WrongPasswords int  `default:"10" help:"Wrong passwords, or wrong codes, for one account before delays start; 0 turns them off."`
 }
 
 // Limiter counts events. Its errors have models.CodeRateLimited or models.CodeUnavailable.

@@ -26,6 +26,15 @@ const (
 	UndoEmailChange  Kind = "undo_email_change"
 	PasswordChanged  Kind = "password_changed"
 	AccountDeleted   Kind = "account_deleted"
+
+	PasskeyAdded          Kind = "passkey_added"
+	PasskeyRemoved        Kind = "passkey_removed"
+	TOTPEnabled           Kind = "totp_enabled"
+	TOTPDisabled          Kind = "totp_disabled"
+	RecoveryCodeUsed      Kind = "recovery_code_used"
+	RecoveryCodesReplaced Kind = "recovery_codes_replaced"
+	// FactorsRemoved follows a reset or an undone email change that took factors away.
+	FactorsRemoved Kind = "factors_removed"
 )
 
 // UndoLife is how long the link of an UndoEmailChange works.

@@ -40,7 +40,9 @@ func TestEveryLetterIsTranslated(t *testing.T) {
 		for kind, wanted := range map[Kind][]string{
 			Verify: {ownLine, lifetime}, Reset: {ownLine, lifetime}, ConfirmNewEmail: {ownLine, lifetime},
 			EmailChangeAsked: {ownLine, newEmail}, UndoEmailChange: {ownLine, newEmail, lifetime},
-			PasswordChanged: {ownLine}, EmailChanged: nil, AccountDeleted: nil,
+			PasswordChanged: {ownLine}, EmailChanged: nil, AccountDeleted: nil, FactorsRemoved: nil,
+			PasskeyAdded: {ownLine}, PasskeyRemoved: {ownLine}, TOTPEnabled: {ownLine}, TOTPDisabled: {ownLine},
+			RecoveryCodeUsed: {ownLine}, RecoveryCodesReplaced: {ownLine},
 		} {
 			letter, err := all.render(Letter{Kind: kind, Language: language, Username: "ann", Link: link, NewEmail: newEmail, ValidFor: 45 * time.Minute}, site{})
 			subject, body := letter.subject, letter.text

@@ -36,6 +36,7 @@ type Details struct {
 	// NeverConfirmed is set from a sign-up until an email is first confirmed. Only such
 	// an account can expire. One that was imported, or that release 1 stored, never has it.
 	NeverConfirmed bool `json:"n,omitzero"`
+	Factors
 	// Unknown keeps the fields that a later release wrote.
 	Unknown jsontext.Value `json:",unknown"`
 }
@@ -47,6 +48,9 @@ type FormerEmail struct {
 	Email string `json:"email"`
 	// Replaced is in Unix seconds.
 	Replaced int64 `json:"replaced"`
+	// Asked is when the change was asked for, in Unix milliseconds. Undoing it removes
+	// the factors that were added since.
+	Asked int64 `json:"asked,omitzero"`
 }
 
 // Tombstone returns what is left of the account after its deletion.

@@ -25,13 +25,18 @@ type Commit struct {
 	Event Event
 	Mail  []Mail
 
-	// RefuseLookAlike makes the commit fail if another account's name looks like After's.
-	RefuseLookAlike bool
+	// IsSignUp makes the commit fail if another account's name looks like After's, or
+	// if any account has had its id.
+	IsSignUp bool
 	// SpendLink is the id of a link that must exist, and that the change uses up.
 	SpendLink string
 	// SpendInvitation is the id of an invitation that must hold, and that loses one use.
 	SpendInvitation string
-	// KeepSession is the id of a session that outlives a new stamp.
+	// EndSessions ends all sessions without a new stamp, so that the links in mail still work.
+	EndSessions bool
+	// EndPasskeySessions ends those that began with the passkey whose id has this hash.
+	EndPasskeySessions string
+	// KeepSession is the id of a session that outlives both of those, and a new stamp.
 	KeepSession string
 	// Receipt is kept for 24 hours, to recognise a sign-up that is sent again.
 	Receipt string
@@ -53,6 +58,15 @@ const (
 	Disabled        EventType = "account.disabled"
 	Enabled         EventType = "account.enabled"
 	Deleted         EventType = "account.deleted"
+
+	PasskeyAdded          EventType = "account.passkey_added"
+	PasskeyRenamed        EventType = "account.passkey_renamed"
+	PasskeyRemoved        EventType = "account.passkey_removed"
+	TOTPEnabled           EventType = "account.totp_enabled"
+	TOTPDisabled          EventType = "account.totp_disabled"
+	RecoveryCodeUsed      EventType = "account.recovery_code_used"
+	RecoveryCodesReplaced EventType = "account.recovery_codes_replaced"
+
 	// Updated is a change by store.Update, whose caller does not say what it did.
 	Updated EventType = "account.updated"
 )
@@ -80,6 +94,8 @@ type Event struct {
 	// Address is the client's IP address, if the change came in a request.
 	Address       string `json:"address,omitzero"`
 	PreviousEmail string `json:"previous_email,omitzero"`
+	// RemovedFactors is set if a reset or an undone email change took factors away.
+	RemovedFactors bool `json:"removed_factors,omitzero"`
 	Terms
 }
 

@@ -33,6 +33,9 @@ const UndoPrefix = Tag + "undo:"
 // InvitationPrefix, with a token's hash, holds an [Invitation].
 const InvitationPrefix = Tag + "invitation:"
 
+// ChallengePrefix, with a kind and a token's hash, holds a [Challenge].
+const ChallengePrefix = Tag + "challenge:"
+
 // OutboxQueuedPrefix, with a mail's id, says for a minute that the mail has been queued.
 const OutboxQueuedPrefix = OutboxKey + ":queued:"
 
@@ -41,7 +44,7 @@ const Format1IDsKey = Tag + "ids"
 
 // OnlyInRedis reports whether a key holds users' data of which the backup has no copy.
 func OnlyInRedis(key string) bool {
-	for _, prefix := range []string{SessionsPrefix, LinksPrefix, UndoPrefix, InvitationPrefix, ReceiptPrefix, OutboxKey} {
+	for _, prefix := range []string{SessionsPrefix, LinksPrefix, UndoPrefix, InvitationPrefix, ChallengePrefix, ReceiptPrefix, OutboxKey} {
 		if strings.HasPrefix(key, prefix) {
 			return true
 		}

@@ -35,8 +35,8 @@ type UndoLink struct {
 // [Outbox], it is an interface so that package store need not export it.
 type MailLinks interface {
 	// PendingEmail returns the address that an account has asked for, and has a
-	// working or waiting link to, or "".
-	PendingEmail(ctx context.Context, account models.Account) (string, error)
+	// working or waiting link to, or "". asked is as in [Mail].
+	PendingEmail(ctx context.Context, account models.Account) (email string, asked int64, err error)
 	// CancelPendingEmail ends those links.
 	CancelPendingEmail(ctx context.Context, account models.Account) error
 	// Ended says what became of a token's link.

@@ -19,6 +19,8 @@ type Mail struct {
 	To       string `json:"to"`
 	Username string `json:"username"`
 	NewEmail string `json:"new_email,omitzero"`
+	// Asked is when NewEmail was asked for, in Unix milliseconds.
+	Asked int64 `json:"asked,omitzero"`
 	// Resend makes the mail depend on NewEmail still being pending when it is queued.
 	Resend bool `json:"resend,omitzero"`
 	// Next is the address to go to once the link is used.

@@ -22,6 +22,8 @@ type Exporter struct {
 		Load(ctx context.Context, accountIDs []string) (map[string]models.Profile, error)
 	}
 	Format Format
+	// Warn is told what a CSV file has left out.
+	Warn func(string)
 }
 
 // exported is one line of JSON Lines. Each carries the format's number, so that
@@ -72,6 +74,7 @@ func (e Exporter) Run(ctx context.Context, file io.Writer) error {
 	if err != nil {
 		return err
 	}
+	withFactors := 0
 	err = e.Accounts.Export(ctx, func(page []stored.Account) error {
 		ids := make([]string, len(page))
 		for i, account := range page {
@@ -82,6 +85,7 @@ func (e Exporter) Run(ctx context.Context, file io.Writer) error {
 			return err
 		}
 		for _, account := range page {
+			withFactors += min(1, account.Details.Count())
 			if err := write(newExported(account, profiles[account.ID])); err != nil {
 				return err
 			}
@@ -90,6 +94,10 @@ func (e Exporter) Run(ctx context.Context, file io.Writer) error {
 	})
 	if err != nil {
 		return fmt.Errorf("the export is incomplete: %w", err)
+	}
+	if e.Format == CSV && withFactors > 0 {
+		e.Warn(fmt.Sprintf("CSV has no place for passkeys and authenticator apps, so this file leaves out those of %d account(s). "+
+			"After an import, their password alone would sign in, or nothing would. Use --format jsonl to keep them", withFactors))
 	}
 	return out.Flush()
 }

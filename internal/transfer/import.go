@@ -109,6 +109,10 @@ func (im Importer) fill(batch []pendingRow, rows rowReader) ([]pendingRow, error
 		if pending.err == nil {
 			pending.entry, pending.err = next.record.parse(im.DateOrder)
 		}
+		// A passkey and a sealed secret both name their account's id.
+		if pending.err == nil && pending.details.Count() > 0 && !pending.ownID {
+			pending.err = errors.New("id: missing, and the account's passkeys and authenticator app work only with its own id")
+		}
 		batch = append(batch, pending)
 		// The rest of such a line may take long to pass over, so it is reported first.
 		if errors.Is(next.err, errTooLong) {

@@ -241,12 +241,12 @@ func TestAForeignHashSignsInAndIsUpgraded(t *testing.T) {
 	onBothStores(t, func(t *testing.T, site *apptest.Instance) {
 		mustImport(t, importerFor(site, CSV), file)
 		for _, login := range []string{"ann", "bob"} {
-			if _, err := site.Accounts.SignIn(t.Context(), local, login, "wrong"); models.CodeOf(err) != models.CodeInvalidCredentials {
+			if _, err := site.Accounts.SignIn(t.Context(), local, login, "wrong", ""); models.CodeOf(err) != models.CodeInvalidCredentials {
 				t.Errorf("%s, wrong password: %v", login, err)
 			}
 		}
 		for range 2 {
-			if _, err := site.Accounts.SignIn(t.Context(), local, "ann", typed); err != nil {
+			if _, err := site.Accounts.SignIn(t.Context(), local, "ann", typed, ""); err != nil {
 				t.Fatal(err)
 			}
 		}

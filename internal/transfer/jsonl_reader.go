@@ -19,7 +19,7 @@ import (
 const (
 	formatKey, detailsKey = "format", "details"
 	// Redis's scripts and the backup's batches must be able to take any account.
-	maxDetailsBytes, maxDetailsDepth = 32 << 10, 32
+	maxDetailsBytes, maxDetailsDepth = 128 << 10, 32
 )
 
 var (

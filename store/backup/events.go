@@ -30,11 +30,12 @@ func (eventRow) TableName() string { return "events" }
 
 // eventData is the account as a change left it.
 type eventData struct {
-	Username      string `json:"username"`
-	Email         string `json:"email"`
-	EmailVerified bool   `json:"email_verified"`
-	Disabled      bool   `json:"disabled"`
-	PreviousEmail string `json:"previous_email,omitzero"`
+	Username       string `json:"username"`
+	Email          string `json:"email"`
+	EmailVerified  bool   `json:"email_verified"`
+	Disabled       bool   `json:"disabled"`
+	PreviousEmail  string `json:"previous_email,omitzero"`
+	RemovedFactors bool   `json:"removed_factors,omitzero"`
 	stored.Terms
 }
 
@@ -46,7 +47,8 @@ func saveEvents(tx *gorm.DB, entries []stored.Entry) error {
 			Type: string(e.Event.Type), Actor: string(e.Event.Actor), Address: e.Event.Address, OccurredAt: e.At,
 		}
 		if e.Event.Type != stored.Hidden {
-			rows[i].Data = nullIfEmpty(string(stored.Encode(eventData{e.Username, e.Email, e.EmailVerified, e.Disabled, e.Event.PreviousEmail, e.Event.Terms})))
+			data := eventData{e.Username, e.Email, e.EmailVerified, e.Disabled, e.Event.PreviousEmail, e.Event.RemovedFactors, e.Event.Terms}
+			rows[i].Data = nullIfEmpty(string(stored.Encode(data)))
 		}
 	}
 	// The rows may be there, if only some tables were put back from a dump.

@@ -106,6 +106,10 @@ local function refusal(c)
   if c.spend_link and redis.call('HEXISTS', links, c.spend_link) == 0 then
     return 'SPENT'
   end
+  -- A passkey sign-up chose its id in an earlier request, and can be sent again after a deletion.
+  if c.new_id and redis.call('HEXISTS', claims, c.new_id) == 1 then
+    return 'SPENT'
+  end
   if c.invited then
     c.invitation = cjson.decode(redis.call('GET', invitation) or '{"uses":0}')
     if c.invitation.uses < 1 or tonumber(c.invitation.expires) <= tonumber(now) then
@@ -131,6 +135,15 @@ local function end_sessions(c)
   end
 end
 
+local function end_passkey_sessions(c)
+  local found = redis.call('HGETALL', sessions)
+  for i = 1, #found, 2 do
+    if found[i] ~= c.keep_session and cjson.decode(found[i + 1]).passkey == c.ends_passkey then
+      redis.call('HDEL', sessions, found[i])
+    end
+  end
+end
+
 local function save(c)
   write_account(c, c.body, c.event, c.id)
   if locked and not c.stored and redis.call('HEXISTS', claims, 'name:' .. c.name) == 1 then
@@ -139,6 +152,8 @@ local function save(c)
   move_claims(claims, c.moves)
   if c.ends_sessions then
     end_sessions(c)
+  elseif c.ends_passkey then
+    end_passkey_sessions(c)
   end
   if c.spend_link then
     end_link(links, c.spend_link, 'used')

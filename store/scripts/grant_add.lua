@@ -1,12 +1,12 @@
 -- Stores a session or a link.
 --
 -- KEYS     state, account, grants, claims
--- ARGV     id, grant, the id of the link's reservation or ""
+-- ARGV     id, grant, the id of the link's reservation or "", the account's version or ""
 -- Returns  {"added"}, or {} if the account has changed by now, or the reservation has ended
 local grants, id, grant, reservation = KEYS[3], ARGV[1], cjson.decode(ARGV[2]), ARGV[3]
-local reserved = reservation ~= ''
+local reserved, version = reservation ~= '', ARGV[4] ~= '' and ARGV[4]
 
-if not is_for(grant, KEYS[2], reserved) then
+if not is_for(grant, KEYS[2], reserved, version) then
   return redis.call('EXISTS', KEYS[2]) == 0 and doubt_absence(KEYS[4], KEYS[2]) or {}
 end
 if reserved then

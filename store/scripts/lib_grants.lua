@@ -2,10 +2,11 @@
 local MOST_GRANTS = 100
 
 -- Reports whether the account under a key still has the id and the stamp that a
--- grant or a mail was made for, and with same_email, the address too.
-local function is_for(bound, account_key, same_email)
+-- grant or a mail was made for. With same_email it compares the address too, and
+-- with a version, that too.
+local function is_for(bound, account_key, same_email, version)
   local account = cjson.decode(redis.call('GET', account_key) or '{}')
-  return account.i == bound.account and account.s == bound.stamp
+  return account.i == bound.account and account.s == bound.stamp and (not version or account.v == version)
     and (not same_email or bound.email == (account.k or account.e))
 end
 

@@ -103,11 +103,16 @@ function showLocalTime(time) {
   time.textContent = new Date(time.dateTime).toLocaleString(document.documentElement.lang, style);
 }
 
-document.querySelectorAll("button.reveal").forEach(offerReveal);
-document.querySelectorAll("input[data-available]").forEach(checkAvailability);
-document.querySelectorAll("form").forEach(showBusy);
-document.querySelectorAll("button.language").forEach(keepOtherForms);
-document.querySelectorAll("input[name=next]").forEach(keepFragment);
-document.querySelectorAll("time").forEach(showLocalTime);
-// Back and Reload then fetch a form afresh, and do not ask to send it again.
-if (document.getElementById("typed")) history.replaceState(null, "");
+function enhance() {
+  document.querySelectorAll("button.reveal").forEach(offerReveal);
+  document.querySelectorAll("input[data-available]").forEach(checkAvailability);
+  document.querySelectorAll("form").forEach(showBusy);
+  document.querySelectorAll("button.language").forEach(keepOtherForms);
+  document.querySelectorAll("input[name=next]").forEach(keepFragment);
+  document.querySelectorAll("time").forEach(showLocalTime);
+  // Back and Reload then fetch a form afresh, and do not ask to send it again.
+  if (document.getElementById("typed")) history.replaceState(null, "");
+}
+
+enhance();
+document.addEventListener("pagereplaced", enhance); // by passkeys.js

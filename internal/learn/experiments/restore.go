@@ -94,7 +94,7 @@ func (w *wipeStory) wipe(blind bool) {
 }
 
 func (w *wipeStory) annSignsIn() {
-	_, err := w.instance.SignIn(w.ctx, stack.Caller, "ann@example.com", stack.Password)
+	_, err := w.instance.SignIn(w.ctx, stack.Caller, "ann@example.com", stack.Password, "")
 	switch models.CodeOf(err) {
 	case models.CodeUnavailable:
 		w.say("", "Ann signs in → 503 try again")

@@ -1,0 +1,127 @@
+// Passkeys are the one thing that needs a script. Their buttons stay hidden where they cannot work.
+
+const settings = document.querySelector("script[data-origin]").dataset;
+const supported = location.origin === settings.origin && globalThis.PublicKeyCredential?.parseCreationOptionsFromJSON;
+
+// A refusal is the whole page, as after any other form.
+class Refusal extends Error {
+  constructor(html) {
+    super("The form was refused.");
+    this.page = new DOMParser().parseFromString(html, "text/html");
+  }
+
+  show() {
+    document.title = this.page.title;
+    document.body.replaceWith(this.page.body);
+    document.dispatchEvent(new Event("pagereplaced"));
+    document.querySelector("[autofocus]")?.focus();
+  }
+}
+
+async function post(form, fields, signal) {
+  const body = new URLSearchParams([...new FormData(form), ...Object.entries(fields)]);
+  const response = await fetch(form.action, { method: "POST", body, signal });
+  if (response.headers.get("Content-Type")?.startsWith("application/json")) return response.json();
+  throw new Refusal(await response.text());
+}
+
+// Gets a prompt from Roster, shows it, and returns the answer as form fields.
+async function ask(form, kind, request = {}) {
+  const { challenge_id, publicKey } = await post(form, { passkey: "prompt" }, request.signal);
+  const credential = kind === "create"
+    ? await navigator.credentials.create({ publicKey: PublicKeyCredential.parseCreationOptionsFromJSON(publicKey) })
+    : await navigator.credentials.get({ publicKey: PublicKeyCredential.parseRequestOptionsFromJSON(publicKey), ...request });
+  return { challenge_id, credential: JSON.stringify(credential) };
+}
+
+function send(form, answer) {
+  // Otherwise the browser would offer to save a password that was not used.
+  for (const password of form.querySelectorAll(".secret input")) password.value = "";
+  const inputs = Object.entries(answer).map(([name, value]) => Object.assign(document.createElement("input"), { type: "hidden", name, value }));
+  form.append(...inputs);
+  form.submit();
+  for (const input of inputs) input.remove();
+}
+
+// A browser shows one prompt at a time, and the list in the login field counts as one.
+let busy = false;
+let autofill;
+
+async function offerAutofill() {
+  const beforeExpiry = 10 * 60 * 1000;
+  autofill?.abort();
+  const { signal } = (autofill = new AbortController());
+  const form = document.querySelector("[autocomplete~=webauthn]")?.form;
+  if (!form || !(await PublicKeyCredential.isConditionalMediationAvailable())) return;
+  setTimeout(() => signal.aborted || offerAutofill(), beforeExpiry);
+  // Nobody has asked for this, so nobody is told if it fails.
+  await ask(form, "get", { mediation: "conditional", signal }).then((answer) => send(form, answer), () => {});
+}
+
+// Runs the work of a button, and says below it why that stopped.
+async function run(button, work) {
+  if (busy) return;
+  busy = true;
+  autofill?.abort();
+  button.setAttribute("aria-busy", "true");
+  document.getElementById("passkey-note")?.remove();
+  let failure;
+  await work().catch((error) => (failure = error));
+  busy = false;
+  button.removeAttribute("aria-busy");
+  if (failure instanceof Refusal) return failure.show();
+  if (!failure) return;
+  const texts = { InvalidStateError: settings.exists, TypeError: settings.offline };
+  const textContent = texts[failure.name] ?? settings.cancelled;
+  button.after(Object.assign(document.createElement("p"), { id: "passkey-note", className: "note warn", role: "alert", textContent }));
+  offerAutofill();
+}
+
+// An account with no password signs in again before a sensitive form, unless it has just done so.
+let freshUntil = 0;
+
+function needsConfirming(form) {
+  return form.querySelector(".by-passkey") && (Date.now() >= freshUntil || form.matches("[data-always-confirm]"));
+}
+
+async function confirmOwner() {
+  const form = document.getElementById("reconfirm");
+  await post(form, await ask(form, "get"));
+  freshUntil = Date.now() + 5 * 60 * 1000;
+}
+
+function usePasskey(button) {
+  const { form, dataset } = button;
+  return run(button, async () => {
+    if (needsConfirming(form)) await confirmOwner();
+    send(form, dataset.credential ? { challenge_id: dataset.challenge, credential: dataset.credential } : await ask(form, dataset.passkey));
+  });
+}
+
+// This sees a form before roster.js does, which would take it for sent.
+function interceptForm(event) {
+  const { target: form, submitter: button } = event;
+  if (!button || button.name === "switch_language" || !(button.dataset.passkey || needsConfirming(form))) return;
+  event.preventDefault();
+  event.stopPropagation();
+  if (button.dataset.passkey) usePasskey(button);
+  else run(button, () => confirmOwner().then(() => form.submit()));
+}
+
+function enhance() {
+  freshUntil = Date.now() + Number(document.getElementById("reconfirm")?.dataset.freshFor ?? 0);
+  document.querySelector("[data-without-passkeys]")?.remove();
+  for (const button of document.querySelectorAll("button[data-passkey]")) {
+    button.hidden = button.form.hidden = false;
+    if (button.type === "button") button.addEventListener("click", () => usePasskey(button));
+    // A kept answer is for the name and the email that it was made with.
+    button.form.addEventListener("input", () => delete button.dataset.credential);
+  }
+  offerAutofill();
+}
+
+if (supported) {
+  enhance();
+  document.addEventListener("pagereplaced", enhance);
+  document.addEventListener("submit", interceptForm, { capture: true });
+}
