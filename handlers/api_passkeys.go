@@ -57,6 +57,9 @@ func (s *server) createPasskeyAccount(c *gin.Context) error {
 }
 
 func (s *server) createSignInOptions(c *gin.Context) error {
+	if _, err := readJSON[struct{}](c); err != nil && c.Request.ContentLength != 0 {
+		return err
+	}
 	prompt, err := s.Accounts.BeginPasskeySignIn(c.Request.Context(), s.caller(c.Request))
 	return answerJSON(c, http.StatusOK, prompt, err)
 }

@@ -157,8 +157,9 @@ func TestSignUpPageInChromium(t *testing.T) {
 			return strings.Contains(b.eval(`document.getElementById("username-note").innerText`), text)
 		})
 	}
-	// The base URL names 127.0.0.1, and people type localhost.
-	b.open(strings.Replace(instance.URL, "127.0.0.1", "localhost", 1) + "/signup")
+	// The base URL names localhost. At 127.0.0.1, all but passkeys works too.
+	b.open(strings.Replace(instance.URL, "localhost", "127.0.0.1", 1) + "/signup")
+	b.expect(`document.querySelector("[data-passkey]").checkVisibility()`, "false")
 
 	b.fill("username", "Ann")
 	noteSays("is taken")

@@ -51,12 +51,16 @@ func (c client) callRoot(method, path string, body fields) reply {
 	if body == nil {
 		return c.send(method, path, nil)
 	}
+	members := map[string]json.RawMessage{}
 	for name, value := range body {
-		if name == "token" || name == "invite" || strings.HasSuffix(name, "password") {
+		if members[name], _ = json.Marshal(value); name == "credential" { // the one member that is an object
+			members[name] = json.RawMessage(value)
+		}
+		if name == "token" || name == "invite" || name == "challenge_id" || name == "code" || strings.HasSuffix(name, "password") {
 			c.keepSecret(value)
 		}
 	}
-	encoded, _ := json.Marshal(body) // strings always encode
+	encoded, _ := json.Marshal(members) // all of them are JSON
 	answer := c.with("Content-Type", "application/json").send(method, path, bytes.NewReader(encoded))
 	c.checkRequest(answer, body, encoded)
 	return answer

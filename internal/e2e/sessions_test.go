@@ -64,11 +64,11 @@ func authCheck(t *testing.T, c client) {
 		for _, method := range []string{"GET", "POST", "PROPFIND"} {
 			caller.callRoot(method, "/auth/check", nil).is(200).
 				has("X-Roster-User-Id", id).has("X-Roster-Username", url.PathEscape(u.name)).has("X-Roster-Email-Verified", "false").
-				has("X-Roster-Email", "a%2B"+u.email[2:])
+				has("X-Roster-Email", "a%2B"+u.email[2:]).has("X-Roster-Two-Step", "false")
 		}
 		caller.callRoot("GET", "/auth/forward", nil).is(200).has("X-Roster-User-Id", id)
 	}
-	for _, spelling := range []string{"X-Roster-Email", "x_roster_email", "X-ROSTER.EMAIL"} {
+	for _, spelling := range []string{"X-Roster-Email", "x_roster_email", "X-ROSTER.EMAIL", "X-Roster-Two-Step", "x_roster_two.step"} {
 		cookie.with(spelling, "boss@example.com").callRoot("GET", "/auth/check", nil).fails(403, "forbidden")
 		cookie.with(spelling, "boss@example.com").callRoot("GET", "/auth/forward", nil).is(403)
 	}

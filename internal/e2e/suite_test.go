@@ -12,6 +12,7 @@ import (
 	"roster/internal/app"
 	"roster/internal/apptest"
 	"roster/internal/testenv"
+	"roster/internal/totp"
 )
 
 func TestMain(m *testing.M) {
@@ -31,6 +32,9 @@ var suite = []func(*testing.T, client){
 	profiles, refusedProfiles, staleFill, deletionErases, events,
 	defaultSignUpLimit, addressLimits, clientAddress, untrustedProxy, mailLimits,
 	growingDelays, confirmationsCountAsGuesses, strangerCannotLockOut, unknownLoginsLookKnown,
+	passkeyLife, passkeySignUpRules, passkeyRacers, passkeyIdempotency, refusedAnswers, unusualPasskeys, passwordlessChanges,
+	passkeyRemovedDuringSignIn, twoRemovalsAtOnce, passkeyLimits, passkeysNeedAHostName,
+	codesLife, codesWorkOnce, wrongCodes, noWayRoundTheCode, codesTurnedOnMeanwhile, factorsNeedTheSecondStep, squattersFactors, undoRemovesNewerFactors,
 }
 
 func TestAPI(t *testing.T) {
@@ -40,6 +44,7 @@ func TestAPI(t *testing.T) {
 		"cluster": func(t testing.TB) app.Config {
 			config := apptest.Embedded(t)
 			config.Redis, config.RedisMode, config.MySQL = testenv.Cluster(t).URL, "cluster", testenv.Database(t)
+			config.SecretKeys = []string{totp.NewKey()}
 			return config
 		},
 	}

@@ -114,7 +114,7 @@ func (c client) confirmReset(token, password string) reply {
 func (c client) link(email, page string) string {
 	c.t.Helper()
 	// Any instance may send the mail, and each of them has a port of its own.
-	pattern := regexp.MustCompile(`(?m)^http://127\.0\.0\.1:\d+` + page + `\?token=(\S+)$`)
+	pattern := regexp.MustCompile(`(?m)^http://localhost:\d+` + page + `\?token=(\S+)$`)
 	for {
 		if found := pattern.FindStringSubmatch(c.mailbox.Wait(c.t, email).Text); found != nil {
 			c.keepSecret(found[1])

@@ -3,17 +3,20 @@
 package faults
 
 import (
+	"encoding/base64"
 	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/anishathalye/porcupine"
 
 	"roster/internal/password"
+	"roster/internal/stored"
 	"roster/internal/testenv"
-	"roster/models"
+	"roster/internal/testenv/passkey"
 )
 
 const checkWithin = time.Minute
@@ -39,7 +42,7 @@ func (r *rig) checkStoresAgree() {
 }
 
 // credentials are what both stores must agree on.
-type credentials struct{ id, email, hash string }
+type credentials struct{ id, email, hash, details string }
 
 // auditStores compares the stores, and ends each pool's history with what they
 // hold. The clients must have stopped.
@@ -64,12 +67,12 @@ func (r *rig) auditStores() {
 func (r *rig) accountsInRedis() map[string]credentials {
 	found, owners := map[string]credentials{}, map[string]string{}
 	must(r.t, r.record.ScanNames(r.t.Context(), func(names []string) error {
-		accounts, err := r.record.Accounts(r.t.Context(), names...)
-		for _, a := range slices.DeleteFunc(accounts, func(a *models.Account) bool { return a == nil }) {
+		accounts, err := r.record.Documents(r.t.Context(), names...)
+		for _, a := range slices.DeleteFunc(accounts, func(a *stored.Account) bool { return a == nil }) {
 			if owner, held := owners[a.EmailKey]; held && owner != a.UsernameKey {
 				r.t.Errorf("in Redis, %s and %s both have %s", owner, a.UsernameKey, a.EmailKey)
 			}
-			found[a.UsernameKey], owners[a.EmailKey] = credentials{a.ID, a.EmailKey, a.PasswordHash}, a.UsernameKey
+			found[a.UsernameKey], owners[a.EmailKey] = credentials{a.ID, a.EmailKey, a.PasswordHash, a.Details.JSON()}, a.UsernameKey
 		}
 		return err
 	}))
@@ -77,27 +80,30 @@ func (r *rig) accountsInRedis() map[string]credentials {
 }
 
 func (r *rig) accountsInMySQL() map[string]credentials {
-	rows, err := r.db.Query("SELECT username_key, id, email_key, password_hash FROM accounts WHERE NOT deleted")
+	rows, err := r.db.Query("SELECT username_key, id, email_key, password_hash, COALESCE(details, '') FROM accounts WHERE NOT deleted")
 	must(r.t, err)
 	defer rows.Close()
 	found := map[string]credentials{}
 	for rows.Next() {
 		var name string
 		var s credentials
-		must(r.t, rows.Scan(&name, &s.id, &s.email, &s.hash))
+		must(r.t, rows.Scan(&name, &s.id, &s.email, &s.hash, &s.details))
 		found[name] = s
 	}
 	must(r.t, rows.Err())
 	return found
 }
 
-// recognise finds out which of the passwords that clients sent a hash is of.
+// recognise finds out which of the passwords and passkeys that clients sent is the account's.
 func (r *rig) recognise(p *pool, name int, found credentials) account {
 	hasher := password.NewHasher(password.Params{MemoryKiB: 8, Time: 1})
 	_, email, ours := p.identify(p.name(name), found.email)
 	for _, number := range slices.Backward(p.passwords[name]) {
 		match, err := hasher.Verify(r.t.Context(), passwordText(number), found.hash)
 		must(r.t, err)
+		if device, isPasskey := r.devices.Load(number); isPasskey {
+			match.OK = strings.Contains(found.details, base64.RawURLEncoding.EncodeToString(device.(*passkey.Device).ID))
+		}
 		if match.OK && ours {
 			return account{number, email}
 		}

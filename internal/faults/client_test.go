@@ -33,17 +33,21 @@ func (c *client) act(random *rand.Rand) {
 	switch {
 	case roll < 15, roll < 35 && !known:
 		c.checkName(p, name)
-	case roll < 25:
+	case roll < 25, roll < 35 && c.device(password) != nil:
 		c.signIn(p, name, password)
 	case roll < 35:
 		c.send(p, operation{action: signInByEmail, email: email, password: password}, signInRequest(p.email(email), password))
-	case roll < 60 || !known:
+	case roll < 40:
+		c.useRecoveryCode(random)
+	case roll < 48:
+		c.signUpWithPasskey(p, name, email)
+	case roll < 64 || !known:
 		c.signUp(p, name, email)
 	default:
 		session := c.signIn(p, name, password)
 		switch {
 		case session == "":
-		case roll < 69:
+		case roll < 73 && c.device(password) == nil:
 			c.changePassword(p, name, password, session)
 		case roll < 91:
 			c.changeEmail(p, name, password, email, session)
@@ -66,6 +70,9 @@ func (c *client) signUp(p *pool, name, email int) operation {
 
 // signIn returns a session's token, or "".
 func (c *client) signIn(p *pool, name, password int) string {
+	if c.device(password) != nil {
+		return c.signInWithPasskey(p, name, password)
+	}
 	_, a := c.send(p, operation{action: signIn, name: name, password: password}, signInRequest(p.name(name), password))
 	return a.Token
 }
@@ -108,6 +115,10 @@ func (c *client) inquire(p *pool, password int) {
 func (c *client) send(p *pool, o operation, r request) (operation, answer) {
 	called := c.now()
 	a, err := c.instance.call(r)
+	return c.record(p, o, called, a, err)
+}
+
+func (c *client) record(p *pool, o operation, called int64, a answer, err error) (operation, answer) {
 	returned := c.now()
 	o.via = c.instance
 
@@ -137,6 +148,10 @@ func outcomeOf(did action, a answer, err error) outcome {
 		return unsent
 	case err != nil, a.status == http.StatusServiceUnavailable:
 		return unknown
+	case len(a.Errors) == 1 && a.Errors[0].Pointer == "#/challenge_id":
+		return lapsed
+	case did == passkeySignUp && a.Code == "invalid_credentials":
+		return unknown // the account was made, and was gone again before its session could start
 	case a.Code == "username_taken", did == checkName && a.status == http.StatusOK && !a.Available:
 		return nameTaken
 	case a.status < 300:

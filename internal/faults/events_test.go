@@ -23,7 +23,7 @@ type event struct {
 }
 
 var eventKinds = map[action]string{
-	signUp: "account.created", changePassword: "account.password_changed",
+	signUp: "account.created", passkeySignUp: "account.created", changePassword: "account.password_changed",
 	confirmEmail: "account.email_changed", deleteAccount: "account.deleted",
 }
 

@@ -47,6 +47,7 @@ func (l level) test(t *testing.T) {
 	defer r.checkHistories(l.seenMayBeLost)
 	r.run(l, cmp.Or(*faultCount, len(l.faults)))
 	r.auditStores()
+	r.auditCodes()
 	r.checkEvents()
 }
 

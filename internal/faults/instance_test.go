@@ -19,6 +19,8 @@ import (
 
 	"roster/internal/servers"
 	"roster/internal/testenv"
+	"roster/internal/testenv/passkey"
+	"roster/internal/totp"
 )
 
 const (
@@ -71,6 +73,8 @@ func (in *instance) showBackupErrors() {
 	in.t.Logf("the last errors of %s, without those of requests:\n%s", in.port.Addr(), strings.Join(lines[max(0, len(lines)-5):], ""))
 }
 
+var secretKey = totp.NewKey()
+
 // command keeps the developer's own ROSTER_ variables from the program.
 func command(t *testing.T, args ...string) *exec.Cmd {
 	program := testenv.Binary
@@ -78,7 +82,7 @@ func command(t *testing.T, args ...string) *exec.Cmd {
 		program = testenv.Release1
 	}
 	cmd := exec.Command(program(t), args...)
-	cmd.Env, cmd.SysProcAttr = []string{}, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	cmd.Env, cmd.SysProcAttr = []string{"ROSTER_SECRET_KEYS=" + secretKey}, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	return cmd
 }
 
@@ -153,12 +157,21 @@ type answer struct {
 	Available    bool
 	Token        string
 	Account      struct{ ID, Username, Email string }
+	passkey.Prompt
+	Secret        string
+	RecoveryCodes []string `json:"recovery_codes"`
 }
 
 func (in *instance) call(r request) (answer, error) {
 	var body []byte
 	if r.body != nil {
-		body, _ = json.Marshal(r.body) // strings always encode
+		members := map[string]json.RawMessage{}
+		for name, value := range r.body {
+			if members[name], _ = json.Marshal(value); name == "credential" { // the one member that is an object
+				members[name] = json.RawMessage(value)
+			}
+		}
+		body, _ = json.Marshal(members) // all of them are JSON
 	}
 	message, err := http.NewRequest(r.method, "http://"+in.port.Addr()+"/api/v1"+r.path, bytes.NewReader(body))
 	if err != nil {

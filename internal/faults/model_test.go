@@ -16,7 +16,7 @@ import (
 const poolNames, poolEmails = 2, 3
 
 // account has password 0 if the name is free. No password is set twice, so it
-// also tells one owner of a name from the next.
+// also tells one owner of a name from the next. A passkey is numbered as a password is.
 type account struct{ password, email int }
 
 // noEmail is the email of an account that a merge has put back without one.
@@ -33,6 +33,7 @@ type action string
 
 const (
 	signUp         action = "sign-up"
+	passkeySignUp  action = "passkey sign-up"
 	checkName      action = "name check"
 	signIn         action = "sign-in"
 	signInByEmail  action = "sign-in by email"
@@ -40,12 +41,14 @@ const (
 	requestEmail   action = "email request"
 	confirmEmail   action = "email change"
 	deleteAccount  action = "deletion"
-	audit          action = "audit"
+	// useRecoveryCode is counted, but is judged outside the pools.
+	useRecoveryCode action = "recovery code"
+	audit           action = "audit"
 )
 
 var (
-	writes  = []action{signUp, changePassword, confirmEmail, deleteAccount}
-	actions = append([]action{checkName, signIn, signInByEmail, requestEmail}, writes...)
+	writes  = []action{signUp, passkeySignUp, changePassword, confirmEmail, deleteAccount}
+	actions = append([]action{checkName, signIn, signInByEmail, requestEmail, useRecoveryCode}, writes...)
 )
 
 type outcome string
@@ -55,7 +58,7 @@ const (
 	nameTaken     outcome = "name taken"
 	emailTaken    outcome = "email taken"
 	wrongPassword outcome = "wrong password"
-	// lapsed is a session or link that no longer works. Neither is backed up, so
+	// lapsed is a session, link or challenge that no longer works. None is backed up, so
 	// this says nothing about the account.
 	lapsed outcome = "lapsed"
 	// unknown is a 503, a timeout or a broken connection.
@@ -94,7 +97,7 @@ func (o operation) apply(w world) (world, bool) {
 	mine := &w[o.name]
 	allowed := mine.password == o.password
 	switch o.action {
-	case signUp:
+	case signUp, passkeySignUp:
 		allowed = mine.password == 0 && w.holder(o.email) < 0
 		*mine = account{o.password, o.email}
 	case changePassword:

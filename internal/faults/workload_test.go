@@ -27,6 +27,9 @@ type workload struct {
 	busy sync.RWMutex
 	// namesByID has every account that has signed in, and so every deleted one.
 	namesByID sync.Map
+	// devices has each *passkey.Device under the number that stands for it.
+	devices sync.Map
+	codes   codeLedger
 
 	mu      sync.Mutex
 	pools   []*pool

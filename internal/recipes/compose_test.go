@@ -57,7 +57,7 @@ func TestPublishMovesTheBaseURL(t *testing.T) {
 		"":                       "http://localhost:8080",
 		"PUBLISH=9000":           "http://localhost:9000",
 		"PUBLISH=0.0.0.0:80":     "http://localhost",
-		"PUBLISH=127.0.0.1:9000": "http://127.0.0.1:9000",
+		"PUBLISH=127.0.0.1:9000": "http://localhost:9000",
 		"PUBLISH=9000\nROSTER_BASE_URL=https://example.com/auth": "https://example.com/auth",
 	} {
 		link, err := compose(t, dotEnv).command(t, "invite").Output()

@@ -88,7 +88,8 @@ func guardsTheApp(t *testing.T, s site, identity func() string, forged ...string
 func TestRecipesGuardTheApp(t *testing.T) {
 	behindEachProxy(t, apptest.Embedded, func(t *testing.T, s site, _ proxy) {
 		identity := func() string { return s.identity("ann") }
-		guardsTheApp(t, s, identity, append(release1Forgeries, "X-Roster-Email", "X_Roster_Email", "x.roster.email", "X.Roster.User.Id")...)
+		guardsTheApp(t, s, identity, append(release1Forgeries, "X-Roster-Email", "X_Roster_Email", "x.roster.email", "X.Roster.User.Id",
+			"X-Roster-Two-Step", "X_Roster_Two_Step")...)
 
 		stranger := s.visitor()
 		equal(t, "the OpenAPI document", stranger.open("/openapi.json").is(200).header.Get("Content-Type"), "application/json")
@@ -120,13 +121,17 @@ func TestRelease1RecipesStillWork(t *testing.T) {
 			config.BaseURL = "http://" + domain + ":PORT"
 			s := newSite(t, config)
 			start(s, readFile(t, "testdata/release1/"+file))
-			identity := func() string { return strings.Replace(s.identity("ann"), " X-Roster-Email=ann@example.com", "", 1) }
+			identity := func() string {
+				return strings.Replace(s.identity("ann"), " X-Roster-Email=ann@example.com X-Roster-Two-Step=false", "", 1)
+			}
 			guardsTheApp(t, s, identity, release1Forgeries...)
 
 			v := s.visitor()
 			v.post("/signin", login("ann")).at("/account")
-			if got := v.forging("X-Roster-Email").open("/reports"); strings.Contains(got.body, "forged") {
-				t.Errorf("the app got %s", got.body)
+			for _, header := range []string{"X-Roster-Email", "X-Roster-Two-Step"} {
+				if got := v.forging(header).open("/reports"); strings.Contains(got.body, "forged") {
+					t.Errorf("the app got %s", got.body)
+				}
 			}
 		})
 	}

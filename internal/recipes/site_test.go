@@ -114,7 +114,7 @@ func startApp(t *testing.T, name string) string {
 func (s site) identity(name string) string {
 	account, err := s.Accounts.Find(s.t.Context(), name)
 	must(s.t, err)
-	return fmt.Sprintf("[X-Roster-Email-Verified=%t X-Roster-Email=%[2]s@example.com X-Roster-User-Id=%s X-Roster-Username=%[2]s]",
+	return fmt.Sprintf("[X-Roster-Email-Verified=%t X-Roster-Email=%[2]s@example.com X-Roster-Two-Step=false X-Roster-User-Id=%s X-Roster-Username=%[2]s]",
 		account.EmailVerified, name, account.ID)
 }
 

@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"encoding/base32"
 	"image/png"
+	"net/url"
 	"regexp"
 	"strings"
 	"time"
@@ -14,7 +15,6 @@ import (
 
 	"github.com/pquerna/otp"
 	"github.com/pquerna/otp/hotp"
-	otptotp "github.com/pquerna/otp/totp"
 	"golang.org/x/text/unicode/norm"
 )
 
@@ -40,9 +40,14 @@ type SetUp struct{ key *otp.Key }
 // SetUp names the secret's entry in the app.
 func (s Secret) SetUp(site, username string) (SetUp, error) {
 	// A colon separates the two names in the entry's label.
-	key, err := otptotp.Generate(otptotp.GenerateOpts{Issuer: strings.ReplaceAll(site, ":", " "), AccountName: username, Secret: s})
+	site = strings.ReplaceAll(site, ":", " ")
+	// totp.Generate would leave an & in the site's name unescaped. Apps read no + as a space.
+	query := url.Values{"secret": {s.text()}, "issuer": {site}}.Encode()
+	key, err := otp.NewKeyFromURL("otpauth://totp/" + url.PathEscape(site+":"+username) + "?" + strings.ReplaceAll(query, "+", "%20"))
 	return SetUp{key}, err
 }
+
+func (s Secret) text() string { return base32.StdEncoding.EncodeToString(s) }
 
 // Text is the secret as a person types it.
 func (s SetUp) Text() string { return s.key.Secret() }
@@ -85,7 +90,7 @@ func (s Secret) Check(code Code, now time.Time, lastUsed int64) (step int64, rig
 	present := now.Unix() / stepSeconds
 	// Two steps can have the same code. Taking the later one spends both.
 	for step = present + 1; step >= max(present-1, lastUsed+1); step-- {
-		if hotp.Validate(string(code), uint64(step), base32.StdEncoding.EncodeToString(s)) {
+		if hotp.Validate(string(code), uint64(step), s.text()) {
 			return step, true
 		}
 	}

@@ -31,7 +31,13 @@ type Device struct {
 
 // NewDevice returns one with a P-256 key, as most real devices have.
 func NewDevice(origin string) *Device {
-	return &Device{origin, virtualwebauthn.NewAuthenticator(), virtualwebauthn.NewCredential(virtualwebauthn.KeyTypeEC2)}
+	// The library drops a coordinate's leading zero, which COSE forbids. That spoils one key in 128.
+	const wholeKeyBytes = 77
+	for {
+		if credential := virtualwebauthn.NewCredential(virtualwebauthn.KeyTypeEC2); len(credential.Key.AttestationData()) == wholeKeyBytes {
+			return &Device{origin, virtualwebauthn.NewAuthenticator(), credential}
+		}
+	}
 }
 
 // Create answers a prompt for a new passkey, and remembers the user handle.
