@@ -106,7 +106,14 @@ type field struct {
 	Label, Hint            string
 	Value, Error           string
 	// Sent is set if the field came back with a value. A password is then to be typed again.
-	Sent bool
+	Sent  bool
+	Focus bool
+}
+
+// Focused returns the field with the cursor in it, unless a message above takes that first.
+func (f field) Focused() field {
+	f.Focus = true
+	return f
 }
 
 // Field describes one input.

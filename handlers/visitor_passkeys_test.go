@@ -90,6 +90,7 @@ func TestPasskeysInChromium(t *testing.T) {
 			b.eval(`email.value = "ann@example.com"`)
 			b.letVerify(first, false)
 			b.press(passkeyButton, "#passkey-note")
+			b.expect(`document.querySelector("[aria-invalid=true]")`, "null")
 			look("cancelled")
 			b.letVerify(first, true)
 			b.press(passkeyButton, accountPage)

@@ -109,7 +109,7 @@ func (s *Service) StartSession(ctx context.Context, caller Caller, proof Proof) 
 			return SignedIn{}, err
 		}
 		if added {
-			session := signedIn(token, grant, account.Account)
+			session := signedIn(token, grant, proof.Account())
 			session.NewHostKey = hostKey
 			return session, nil
 		}

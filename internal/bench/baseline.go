@@ -59,6 +59,7 @@ type plainUser struct {
 	Email       string    `json:"email" gorm:"size:254;uniqueIndex"`
 	DisplayName string    `json:"display_name"`
 	Salt, Hash  []byte    `json:"-"`
+	Passkey     []byte    `json:"-"`
 	CreatedAt   time.Time `json:"created_at"`
 }
 
@@ -82,7 +83,7 @@ func openPlain(dsn string) (*gorm.DB, error) {
 	}
 	pool.SetMaxOpenConns(32)
 	pool.SetMaxIdleConns(32)
-	return db, db.AutoMigrate(&plainUser{}, &plainSession{})
+	return db, db.AutoMigrate(&plainUser{}, &plainSession{}, &plainChallenge{})
 }
 
 func (b baseline) routePlain(_ context.Context, router *gin.Engine) error {
@@ -112,8 +113,7 @@ func (b baseline) routePlain(_ context.Context, router *gin.Engine) error {
 			answer(c, http.StatusUnauthorized, gin.H{}, err)
 			return
 		}
-		session := plainSession{Token: rand.Text(), PlainUserID: user.ID}
-		answer(c, http.StatusCreated, gin.H{"token": session.Token}, db.Omit("PlainUser").Create(&session).Error)
+		startPlainSession(c, db, user)
 	})
 	api.GET("/me", func(c *gin.Context) {
 		var user plainUser
@@ -129,7 +129,12 @@ func (b baseline) routePlain(_ context.Context, router *gin.Engine) error {
 		var user plainUser
 		answer(c, http.StatusOK, &user, db.Select("username", "display_name").Take(&user, "username = ?", c.Param("name")).Error)
 	})
-	return nil
+	return b.routePlainPasskeys(api, db)
+}
+
+func startPlainSession(c *gin.Context, db *gorm.DB, user plainUser) {
+	session := plainSession{Token: rand.Text(), PlainUserID: user.ID}
+	answer(c, http.StatusCreated, gin.H{"token": session.Token}, db.Omit("PlainUser").Create(&session).Error)
 }
 
 func answer[Body any](c *gin.Context, status int, body Body, err error) {

@@ -57,7 +57,7 @@ func (b *bench) signUps(ctx context.Context) error {
 	if err := b.meWhileSaturated(ctx, roster); err != nil {
 		return err
 	}
-	return s.backupLag(ctx, roster.server)
+	return s.backupLag(ctx, roster.server, signUpConnections, func(c *client, name string) error { return c.expect(signUp(name), http.StatusCreated) })
 }
 
 func (b *bench) meWhileSaturated(ctx context.Context, roster reader) error {
@@ -77,7 +77,7 @@ func (b *bench) meWhileSaturated(ctx context.Context, roster reader) error {
 }
 
 // backupLag times each sign-up from its answer until a query sees its row.
-func (s *stack) backupLag(ctx context.Context, roster *server) error {
+func (s *stack) backupLag(ctx context.Context, roster *server, connections int, signUpAs func(c *client, name string) error) error {
 	db, err := sql.Open("mysql", s.dsn)
 	if err != nil {
 		return err
@@ -91,9 +91,9 @@ func (s *stack) backupLag(ctx context.Context, roster *server) error {
 	var waiting []answered
 	loaded := make(chan error, 1)
 	go func() {
-		_, err := roster.load(ctx, s.Duration*time.Duration(s.Rounds), signUpConnections, func(c *client) error {
+		_, err := roster.load(ctx, s.Duration*time.Duration(s.Rounds), connections, func(c *client) error {
 			name := newName()
-			err := c.expect(signUp(name), http.StatusCreated)
+			err := signUpAs(c, name)
 			mu.Lock()
 			defer mu.Unlock()
 			waiting = append(waiting, answered{name, time.Now()})

@@ -25,9 +25,17 @@ async function post(form, fields, signal) {
   throw new Refusal(await response.text());
 }
 
+// Roster has accepted the form by now, so what it said of an earlier try is no longer true.
+function forgetRefusal(form) {
+  for (const old of form.querySelectorAll(".banner.bad, .offer:has(a)")) old.remove();
+  for (const note of form.querySelectorAll(".note.bad")) note.textContent = "";
+  for (const input of form.querySelectorAll("[aria-invalid]")) input.removeAttribute("aria-invalid");
+}
+
 // Gets a prompt from Roster, shows it, and returns the answer as form fields.
 async function ask(form, kind, request = {}) {
   const { challenge_id, publicKey } = await post(form, { passkey: "prompt" }, request.signal);
+  if (kind === "create") forgetRefusal(form);
   const credential = kind === "create"
     ? await navigator.credentials.create({ publicKey: PublicKeyCredential.parseCreationOptionsFromJSON(publicKey) })
     : await navigator.credentials.get({ publicKey: PublicKeyCredential.parseRequestOptionsFromJSON(publicKey), ...request });
