@@ -38,6 +38,9 @@ func (s *server) showTOTPSetUp(c *gin.Context, session accounts.SignedIn) error 
 func (s *server) showTOTPSetUpAfter(c *gin.Context, session accounts.SignedIn, refusal error) error {
 	setUp, err := s.Accounts.PendingTOTP(c.Request.Context(), session)
 	if models.CodeOf(err) == models.CodeInvalidToken {
+		if code := models.CodeOf(refusal); code == models.CodeUnavailable || code == models.CodeBusy {
+			return refusal // codes may be on or not, and only the account page can tell
+		}
 		return s.leaveSetUp(c, session)
 	}
 	if err != nil {

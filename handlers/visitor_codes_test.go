@@ -5,11 +5,13 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
 	"roster/internal/apptest"
+	"roster/internal/limits"
 	"roster/internal/testenv"
 )
 
@@ -135,4 +137,19 @@ func TestAResetSaysThatItRemovesASquattersFactors(t *testing.T) {
 	owner := visit(t, s.URL)
 	owner.post("/forgot", fields{"email": "ann@example.com"})
 	owner.get(s.link(t, "ann@example.com", "/reset")).is(http.StatusOK, "Saving removes its passkeys")
+}
+
+func TestAnOutageDuringTheSetUpIsShown(t *testing.T) {
+	t.Parallel()
+	config, mysql := apptest.BehindProxy(t, apptest.Real(t))
+	config.Durability, config.Limits.SignIns = "backup", limits.Rate{Count: 1, Period: time.Hour}
+	ann := visit(t, startSite(t, config).URL).signUp("ann")
+	setUp := ann.get("/account").submit("/account/totp", fields{"password": password}).leadsTo("/account/totp/setup")
+	app := testenv.AuthenticatorApp{Secret: textOf(setUp.element("id", "secret"))}
+	mysql.Cut()
+	setUp.submit("/account/totp/setup", fields{"code": app.NextCode()}).is(http.StatusServiceUnavailable, "may have been saved")
+
+	// The code page counts against the client's sign-ins.
+	elsewhere := visit(t, ann.origin).with("X-Forwarded-For", "203.0.113.7")
+	elsewhere.signIn("ann", password).leadsTo("/signin/code").submit("/signin/code", fields{"code": "1"}).is(http.StatusTooManyRequests)
 }

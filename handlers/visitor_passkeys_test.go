@@ -93,6 +93,7 @@ func TestPasskeysInChromium(t *testing.T) {
 			b.expect(`document.querySelector("[aria-invalid=true]")`, "null")
 			look("cancelled")
 			b.letVerify(first, true)
+			b.eval(`window.fetch = undefined`) // the cancelled prompt is shown again
 			b.press(passkeyButton, accountPage)
 			b.expect(`document.querySelector("[name=password], [name=current_password]")`, "null")
 
@@ -134,6 +135,8 @@ func TestAStalePasskeySessionAsksAgainInChromium(t *testing.T) {
 	b.plugIn()
 	b.withoutAutofill()
 	b.open(s.URL + "/signup?next=/account")
+	// Some password managers return a credential on which this throws.
+	b.eval(`PublicKeyCredential.prototype.toJSON = () => { throw new TypeError("Illegal invocation") }`)
 	b.fill("username", "ann")
 	b.fill("email", "ann@example.com")
 	b.press(passkeyButton, accountPage)

@@ -71,6 +71,12 @@ func (g Grant) holdsFor(account *models.Account) bool {
 	return ended == "" && g.AccountID == account.ID && g.Stamp == account.Stamp && time.Now().Unix() < g.Expires
 }
 
+// fits is false for a session that a change of factors has ended. The commit removes
+// those too, but a rollback of Redis would bring them back.
+func (g Grant) fits(factors stored.Factors) bool {
+	return (g.Passkey == "" || factors.HasPasskey(g.Passkey)) && (g.TwoStep || factors.TOTP == nil || factors.TOTP.SetUpBy == g.ID)
+}
+
 // end reads the id "<how>:<former id>" of a link that has ended. For any other grant, both are "".
 func (g Grant) end() (how stored.LinkEnd, formerID string) {
 	for _, how := range []stored.LinkEnd{stored.LinkUsed, stored.LinkCancelled} {
@@ -104,15 +110,15 @@ func (s *Store) Grant(ctx context.Context, kind GrantKind, name, id string) (Gra
 	if err != nil || len(reply) == 0 {
 		return Grant{}, nil, err
 	}
-	account, err := parseColumns(name, reply[0])
+	account, err := stored.ParseAccount(name, reply[0])
 	if err != nil {
 		return Grant{}, nil, err
 	}
 	grant, err := decodeGrant(id, reply[1])
-	if err != nil || !grant.holdsFor(account) {
+	if err != nil || !grant.holdsFor(&account.Account) || kind == Sessions && !grant.fits(account.Details.Factors) {
 		return Grant{}, nil, err
 	}
-	return grant, account, nil
+	return grant, &account.Account, nil
 }
 
 // Grants lists the grants that hold for an account, in no order.

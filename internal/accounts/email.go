@@ -81,6 +81,14 @@ func (s *Service) ChangeEmail(ctx context.Context, caller Caller, me SignedIn, t
 	if owners[0] != "" {
 		return models.EmailConflict()
 	}
+	link := confirmation(me.Account, email, caller)
+	pending, asked, err := s.links.PendingEmail(ctx, me.Account)
+	if err != nil {
+		return err
+	}
+	if earlier, _ := models.ParseEmail(pending); earlier.Key == email.Key {
+		link.Asked = asked
+	}
 	// The notice goes first, so that no failure leaves a link of which the owner was not told.
 	var mails []stored.Mail
 	if me.Account.EmailVerified {
@@ -88,7 +96,7 @@ func (s *Service) ChangeEmail(ctx context.Context, caller Caller, me SignedIn, t
 		notice.NewEmail = email.Typed
 		mails = append(mails, notice)
 	}
-	return s.queue(ctx, caller, me.Account.UsernameKey, append(mails, confirmation(me.Account, email, caller))...)
+	return s.queue(ctx, caller, me.Account.UsernameKey, append(mails, link)...)
 }
 
 // Verification is an address, and the account that a link confirms it for.

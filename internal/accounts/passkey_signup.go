@@ -68,7 +68,9 @@ func (s *Service) FinishPasskeySignUp(ctx context.Context, caller Caller, answer
 			account.ID, account.Details.Passkeys = challenge.AccountID, []stored.Passkey{passkey}
 			return answer.fingerprint(*account), nil
 		},
-		replay: func(claims store.Claims) (stored.Commit, error) { return s.replayAnswer(ctx, request, answer, claims) },
+		replay: func(claims store.Claims) (stored.Commit, error) {
+			return s.replayAnswer(ctx, caller, request, answer, claims)
+		},
 	})
 	if errors.Is(err, stored.ErrDeadLink) { // this request made the account before, and it has been deleted
 		err = deadChallenge(models.CodeInvalid)
@@ -85,12 +87,18 @@ func (s *Service) replayPasskeySignUp(ctx context.Context, caller Caller, answer
 	}
 	// With notAdmitted set, this can only replay.
 	return firstPasskeyProof(s.create(ctx, caller, request, wayIn{
-		replay: func(claims store.Claims) (stored.Commit, error) { return s.replayAnswer(ctx, request, answer, claims) },
+		replay: func(claims store.Claims) (stored.Commit, error) {
+			return s.replayAnswer(ctx, caller, request, answer, claims)
+		},
 	}))
 }
 
-func (s *Service) replayAnswer(ctx context.Context, request signUp, answer Answer, claims store.Claims) (stored.Commit, error) {
-	commit, err := s.unchanged(ctx, asRead(*claims.Account))
+// replayAnswer counts as a sign-in, since a session follows.
+func (s *Service) replayAnswer(ctx context.Context, caller Caller, request signUp, answer Answer, claims store.Claims) (stored.Commit, error) {
+	if err := s.limitAddress(ctx, caller, "sign-ins", s.limits.SignIns); err != nil {
+		return stored.Commit{}, err
+	}
+	commit, err := s.writeAgain(ctx, *claims.Account)
 	if err == nil && claims.Receipt != request.receipt(commit.After.Account, answer.fingerprint(commit.After)) {
 		err = errOtherRequest
 	}

@@ -38,9 +38,14 @@ func (s *Service) proveCode(ctx context.Context, caller Caller, account stored.A
 	}
 	// An app's code runs out by itself in 90 s. So a sign-in with one need not wait for
 	// the backup, and works while that is down.
-	spender := caller
-	if code.IsFromApp() {
-		spender = upkeep
+	spender := upkeep
+	if !code.IsFromApp() {
+		spender = caller
+		// This write changes nothing. During an outage it fails in place of the next one,
+		// so that trying again and again does not use up the codes.
+		if _, err := s.edit(ctx, caller, samePassword(account.Account), func(*stored.Commit) error { return nil }); err != nil {
+			return Proof{}, err
+		}
 	}
 	saved, err := s.edit(ctx, spender, samePassword(account.Account), func(commit *stored.Commit) (err error) {
 		if !code.IsFromApp() {
@@ -60,6 +65,7 @@ func (s *Service) afterCode(account stored.Account, code totp.Code) (*stored.TOT
 		return nil, errWrongCode
 	}
 	after := *account.Details.TOTP
+	after.LastUse = rand.Text()[:12]
 	if !code.IsFromApp() {
 		at := slices.Index(after.Recovery, code.RecoveryHash(account.ID))
 		if at < 0 {
@@ -103,6 +109,9 @@ func (s *Service) PeekSecondStep(ctx context.Context, token string) (stored.Acco
 
 // FinishSecondStep starts the session. After a wrong code, the token still works.
 func (s *Service) FinishSecondStep(ctx context.Context, caller Caller, token, code string) (SignedIn, error) {
+	if err := s.limitAddress(ctx, caller, "sign-ins", s.limits.SignIns); err != nil {
+		return SignedIn{}, err
+	}
 	account, err := s.PeekSecondStep(ctx, token)
 	if err != nil {
 		return SignedIn{}, err

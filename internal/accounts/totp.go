@@ -86,7 +86,9 @@ func (s *Service) ConfirmTOTP(ctx context.Context, caller Caller, me SignedIn, t
 			return cmp.Or(err, errNoSetUp)
 		}
 		now := time.Now().UnixMilli()
-		commit.After.Details.TOTP = &stored.TOTP{Sealed: challenge.Sealed, Added: now, LastStep: step, Recovery: hashes, RecoveryAdded: now}
+		commit.After.Details.TOTP = &stored.TOTP{
+			Sealed: challenge.Sealed, Added: now, LastStep: step, SetUpBy: commit.KeepSession, Recovery: hashes, RecoveryAdded: now,
+		}
 		commit.EndSessions = true
 		return nil
 	})

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"roster/internal/app"
 	"roster/internal/stored"
 	"roster/internal/testenv/passkey"
 )
@@ -74,6 +75,34 @@ func codesWorkOnce(t *testing.T, c client) {
 		soleWinner(t, race(4, func(i int) reply { return instances[i%2].signInWithCode(u, code) }), 201, reply.isWrongCode)
 	}
 	c.toldOf(u, "created email_verified totp_enabled recovery_code_used", "app was set up")
+}
+
+// codeSpentDuringATakeover stops a request just before it spends a code, until another has taken its lock.
+func codeSpentDuringATakeover(_ *testing.T, c client) {
+	instances := c.pair(func(config *app.Config) { config.LockTimeout = 2 * time.Second })
+	slow, u := instances[0], instances[0].register()
+	_, recovery := slow.session(u).turnOnCodes(u)
+	wake := slow.freeze(func() reply { return slow.signInWithCode(u, recovery[0]) }, commitWord, "recovery_code_used")
+	instances[1].signInWithCode(u, recovery[0]).is(201)
+	wake().fails(503, "busy")
+}
+
+// endedSessionsStayEnded puts old sessions back, as a rollback of Redis does.
+func endedSessionsStayEnded(t *testing.T, c client) {
+	u := c.register()
+	me, thief := c.session(u), c.session(u)
+	lost := me.addPasskey(u)
+	lostPhone, key := c.within(c.signInWith(lost)), recordKey("sessions", u.name)
+	before := c.Redis.HGetAll(t.Context(), key).Val()
+	me.call("DELETE", lost.passkeyPath(), fields{"password": u.password}).is(204)
+	equal(t, "sessions after the removal", len(me.sessions()), 2)
+	me.turnOnCodes(u)
+	equal(t, "sessions after codes are on", len(me.sessions()), 1)
+
+	must(t, c.Redis.HSet(t.Context(), key, before).Err())
+	thief.isSignedOut()
+	lostPhone.isSignedOut()
+	me.me()
 }
 
 func wrongCodes(t *testing.T, c client) {
@@ -187,7 +216,10 @@ func undoRemovesNewerFactors(t *testing.T, c client) {
 		thief.changeEmail(u.password, next).is(202)
 		c.link(next, "/verify")
 		meanwhile()
-		thief.call("POST", "/email-verifications", nil).is(202) // a new link is not a new request
+		// Neither way to get a new link makes it a new request.
+		thief.changeEmail(u.password, next).is(202)
+		c.link(next, "/verify")
+		thief.call("POST", "/email-verifications", nil).is(202)
 		c.confirmEmail(c.link(next, "/verify")).is(204)
 		u.password = newPassword()
 		c.confirmReset(c.link(u.email, "/reset"), u.password).is(204)

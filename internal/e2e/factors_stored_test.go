@@ -93,6 +93,7 @@ func TestCodesWhileTheBackupIsDown(t *testing.T) {
 	c.signInWithCode(u, app.NextCode()).is(201)
 	// A session for a code whose spending could still be lost would let that code work twice.
 	c.signInWithCode(u, recovery[0]).fails(503, "unavailable")
+	equal(t, "codes left after the refusal", me.codes().Left, 10)
 }
 
 func TestSecretKeys(t *testing.T) {

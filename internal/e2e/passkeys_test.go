@@ -269,6 +269,12 @@ func passkeyLimits(_ *testing.T, c client) {
 	me.from(address).askToAdd(nil).isLimited()
 	c.finishSignIn(answer).is(201)
 	c.finishSignIn(answer).isLimited()
+
+	keyed := c.from(newAddress()).with("Idempotency-Key", "key")
+	answer = c.answer(passkey.NewDevice(""), create, keyed.askToSignUp(newUser()))
+	keyed.finishSignUp(answer).is(201)
+	keyed.finishSignUp(answer).is(201)
+	keyed.finishSignUp(answer).isLimited()
 }
 
 func passkeysNeedAHostName(_ *testing.T, c client) {

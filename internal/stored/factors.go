@@ -28,6 +28,11 @@ type TOTP struct {
 	Added  int64  `json:"added"`
 	// LastStep is the time step of the last code that was used. Only a later one counts.
 	LastStep int64 `json:"step"`
+	// LastUse is random. Without it, two requests that spend one code would write equal
+	// accounts, and the commit script would take the second for a repeat of the first.
+	LastUse string `json:"use,omitzero"`
+	// SetUpBy is the id of the session that turned codes on. No other holds without a second step.
+	SetUpBy string `json:"session,omitzero"`
 	// Recovery has the hashes of the recovery codes that are left.
 	Recovery      []string `json:"recovery,omitempty"`
 	RecoveryAdded int64    `json:"recovery_added"`
@@ -44,6 +49,11 @@ func (f Factors) Count() int {
 // PasskeyIndex returns -1 if no passkey has the id.
 func (f Factors) PasskeyIndex(id string) int {
 	return slices.IndexFunc(f.Passkeys, func(passkey Passkey) bool { return passkey.ID == id })
+}
+
+// HasPasskey reports whether a passkey's id has this hash.
+func (f Factors) HasPasskey(digest string) bool {
+	return slices.ContainsFunc(f.Passkeys, func(passkey Passkey) bool { return Digest(passkey.ID) == digest })
 }
 
 // Before returns the factors that were added before a time, and whether that leaves any out.

@@ -135,10 +135,15 @@ local function end_sessions(c)
   end
 end
 
+-- Ends the sessions that began with a passkey. The one to keep is no longer tied to it.
 local function end_passkey_sessions(c)
   local found = redis.call('HGETALL', sessions)
   for i = 1, #found, 2 do
-    if found[i] ~= c.keep_session and cjson.decode(found[i + 1]).passkey == c.ends_passkey then
+    local session = cjson.decode(found[i + 1])
+    if session.passkey == c.ends_passkey and found[i] == c.keep_session then
+      session.passkey = nil
+      redis.call('HSET', sessions, found[i], cjson.encode(session))
+    elseif session.passkey == c.ends_passkey then
       redis.call('HDEL', sessions, found[i])
     end
   end

@@ -18,11 +18,22 @@ class Refusal extends Error {
   }
 }
 
+class Offline extends Error {
+  name = "Offline";
+}
+
 async function post(form, fields, signal) {
   const body = new URLSearchParams([...new FormData(form), ...Object.entries(fields)]);
-  const response = await fetch(form.action, { method: "POST", body, signal });
+  const response = await fetch(form.action, { method: "POST", body, signal }).catch(() => Promise.reject(new Offline()));
   if (response.headers.get("Content-Type")?.startsWith("application/json")) return response.json();
   throw new Refusal(await response.text());
+}
+
+// The browser's own toJSON throws on the credentials that some password managers return.
+function credentialJSON({ id, rawId, type, response }) {
+  const encode = (bytes) => btoa(String.fromCharCode(...new Uint8Array(bytes))).replace(/\+/g, "-").replace(/\//g, "_").replace(/=/g, "");
+  const parts = ["clientDataJSON", "attestationObject", "authenticatorData", "signature", "userHandle"].filter((part) => response[part]);
+  return JSON.stringify({ id, rawId: encode(rawId), type, response: Object.fromEntries(parts.map((part) => [part, encode(response[part])])) });
 }
 
 // Roster has accepted the form by now, so what it said of an earlier try is no longer true.
@@ -32,14 +43,23 @@ function forgetRefusal(form) {
   for (const input of form.querySelectorAll("[aria-invalid]")) input.removeAttribute("aria-invalid");
 }
 
-// Gets a prompt from Roster, shows it, and returns the answer as form fields.
-async function ask(form, kind, request = {}) {
+// A cancelled prompt is shown again as it is. Asking for another would need a new code.
+const unanswered = new WeakMap();
+
+// create and sign each show a prompt, and return the answer as form fields.
+async function create(form) {
+  if (!unanswered.has(form)) unanswered.set(form, await post(form, { passkey: "prompt" }));
+  forgetRefusal(form);
+  const { challenge_id, publicKey } = unanswered.get(form);
+  const credential = await navigator.credentials.create({ publicKey: PublicKeyCredential.parseCreationOptionsFromJSON(publicKey) });
+  unanswered.delete(form);
+  return { challenge_id, credential: credentialJSON(credential) };
+}
+
+async function sign(form, request = {}) {
   const { challenge_id, publicKey } = await post(form, { passkey: "prompt" }, request.signal);
-  if (kind === "create") forgetRefusal(form);
-  const credential = kind === "create"
-    ? await navigator.credentials.create({ publicKey: PublicKeyCredential.parseCreationOptionsFromJSON(publicKey) })
-    : await navigator.credentials.get({ publicKey: PublicKeyCredential.parseRequestOptionsFromJSON(publicKey), ...request });
-  return { challenge_id, credential: JSON.stringify(credential) };
+  const credential = await navigator.credentials.get({ publicKey: PublicKeyCredential.parseRequestOptionsFromJSON(publicKey), ...request });
+  return { challenge_id, credential: credentialJSON(credential) };
 }
 
 function send(form, answer) {
@@ -63,26 +83,32 @@ async function offerAutofill() {
   if (!form || !(await PublicKeyCredential.isConditionalMediationAvailable())) return;
   setTimeout(() => signal.aborted || offerAutofill(), beforeExpiry);
   // Nobody has asked for this, so nobody is told if it fails.
-  await ask(form, "get", { mediation: "conditional", signal }).then((answer) => send(form, answer), () => {});
+  await sign(form, { mediation: "conditional", signal }).then((answer) => send(form, answer), () => {});
 }
 
-// Runs the work of a button, and says below it why that stopped.
+// Runs work that ends by sending a form, or says below the button why it stopped.
 async function run(button, work) {
+  // No event says that the visitor has stopped the request, so the button frees itself.
+  const patience = 15000;
   if (busy) return;
+  const free = () => {
+    busy = false;
+    button.removeAttribute("aria-busy");
+  };
   busy = true;
   autofill?.abort();
   button.setAttribute("aria-busy", "true");
   document.getElementById("passkey-note")?.remove();
-  let failure;
-  await work().catch((error) => (failure = error));
-  busy = false;
-  button.removeAttribute("aria-busy");
-  if (failure instanceof Refusal) return failure.show();
-  if (!failure) return;
-  const texts = { InvalidStateError: settings.exists, TypeError: settings.offline };
-  const textContent = texts[failure.name] ?? settings.cancelled;
-  button.after(Object.assign(document.createElement("p"), { id: "passkey-note", className: "note warn", role: "alert", textContent }));
-  offerAutofill();
+  try {
+    await work();
+    setTimeout(free, patience);
+  } catch (failure) {
+    free();
+    if (failure instanceof Refusal) return failure.show();
+    const textContent = { InvalidStateError: settings.exists, Offline: settings.offline }[failure.name] ?? settings.cancelled;
+    button.after(Object.assign(document.createElement("p"), { id: "passkey-note", className: "note warn", role: "alert", textContent }));
+    offerAutofill();
+  }
 }
 
 // An account with no password signs in again before a sensitive form, unless it has just done so.
@@ -94,7 +120,7 @@ function needsConfirming(form) {
 
 async function confirmOwner() {
   const form = document.getElementById("reconfirm");
-  await post(form, await ask(form, "get"));
+  await post(form, await sign(form));
   freshUntil = Date.now() + 5 * 60 * 1000;
 }
 
@@ -102,8 +128,15 @@ function usePasskey(button) {
   const { form, dataset } = button;
   return run(button, async () => {
     if (needsConfirming(form)) await confirmOwner();
-    send(form, dataset.credential ? { challenge_id: dataset.challenge, credential: dataset.credential } : await ask(form, dataset.passkey));
+    if (dataset.credential) send(form, { challenge_id: dataset.challenge, credential: dataset.credential });
+    else send(form, await (dataset.passkey === "create" ? create(form) : sign(form)));
   });
+}
+
+function sendConfirmed(form) {
+  // Browsers remember what was submitted in a text field.
+  for (const password of form.querySelectorAll(".secret input")) password.type = "password";
+  form.submit();
 }
 
 // This sees a form before roster.js does, which would take it for sent.
@@ -113,7 +146,7 @@ function interceptForm(event) {
   event.preventDefault();
   event.stopPropagation();
   if (button.dataset.passkey) usePasskey(button);
-  else run(button, () => confirmOwner().then(() => form.submit()));
+  else run(button, () => confirmOwner().then(() => sendConfirmed(form)));
 }
 
 function enhance() {
@@ -122,8 +155,11 @@ function enhance() {
   for (const button of document.querySelectorAll("button[data-passkey]")) {
     button.hidden = button.form.hidden = false;
     if (button.type === "button") button.addEventListener("click", () => usePasskey(button));
-    // A kept answer is for the name and the email that it was made with.
-    button.form.addEventListener("input", () => delete button.dataset.credential);
+    // A kept prompt or answer is for the name and the email that it was made with.
+    button.form.addEventListener("input", () => {
+      unanswered.delete(button.form);
+      delete button.dataset.credential;
+    });
   }
   offerAutofill();
 }
