@@ -47,7 +47,7 @@ type Grant struct {
 	HostKey string `json:"host_key,omitempty"`
 	// TwoStep is set if a session began with a code or a passkey.
 	TwoStep bool `json:"two_step,omitzero"`
-	// Passkey is the hash of that passkey's id, and PasskeyUsed is in Unix seconds.
+	// Passkey is that passkey's id, and PasskeyUsed is in Unix seconds.
 	Passkey     string `json:"passkey,omitempty"`
 	PasskeyUsed int64  `json:"passkey_used,omitzero"`
 
@@ -73,8 +73,8 @@ func (g Grant) holdsFor(account *models.Account) bool {
 
 // fits is false for a session that a change of factors has ended. The commit removes
 // those too, but a rollback of Redis would bring them back.
-func (g Grant) fits(factors stored.Factors) bool {
-	return (g.Passkey == "" || factors.HasPasskey(g.Passkey)) && (g.TwoStep || factors.TOTP == nil || factors.TOTP.SetUpBy == g.ID)
+func (g Grant) fits(passkeys stored.SkimmedPasskeys, totp *stored.TOTP) bool {
+	return (g.Passkey == "" || passkeys.Has(g.Passkey)) && (g.TwoStep || totp == nil || totp.SetUpBy == g.ID)
 }
 
 // end reads the id "<how>:<former id>" of a link that has ended. For any other grant, both are "".
@@ -110,12 +110,12 @@ func (s *Store) Grant(ctx context.Context, kind GrantKind, name, id string) (Gra
 	if err != nil || len(reply) == 0 {
 		return Grant{}, nil, err
 	}
-	account, err := stored.ParseAccount(name, reply[0])
+	account, passkeys, err := stored.ParseAccountSkimming(name, reply[0])
 	if err != nil {
 		return Grant{}, nil, err
 	}
 	grant, err := decodeGrant(id, reply[1])
-	if err != nil || !grant.holdsFor(&account.Account) || kind == Sessions && !grant.fits(account.Details.Factors) {
+	if err != nil || !grant.holdsFor(&account.Account) || kind == Sessions && !grant.fits(passkeys, account.Details.TOTP) {
 		return Grant{}, nil, err
 	}
 	return grant, &account.Account, nil

@@ -107,7 +107,7 @@ func (s *Service) RemovePasskey(ctx context.Context, caller Caller, me SignedIn,
 		return err
 	}
 	return s.changeFactors(ctx, caller, me, stored.PasskeyRemoved, mail.PasskeyRemoved, func(commit *stored.Commit) (err error) {
-		commit.EndPasskeySessions = stored.Digest(id)
+		commit.EndPasskeySessions = id
 		commit.After.Details.Passkeys, err = withoutPasskey(*commit.Before, id)
 		return err
 	})

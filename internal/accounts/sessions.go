@@ -132,7 +132,7 @@ func (p Proof) grant(caller Caller, token string) store.Grant {
 		TwoStep: p.twoStep,
 	}
 	if p.passkeyID != "" {
-		grant.Passkey, grant.PasskeyUsed = stored.Digest(p.passkeyID), p.passkeyUsed.Unix()
+		grant.Passkey, grant.PasskeyUsed = p.passkeyID, p.passkeyUsed.Unix()
 	}
 	return grant
 }

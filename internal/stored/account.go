@@ -122,6 +122,22 @@ func (a Account) document() document {
 func ParseAccount(name, text string) (Account, error) {
 	var d document
 	err := json.Unmarshal([]byte(text), &d)
+	return d.account(name, err)
+}
+
+// ParseAccountSkimming leaves the passkeys as text. Decoding three would cost a
+// session check a tenth of its speed.
+func ParseAccountSkimming(name, text string) (Account, SkimmedPasskeys, error) {
+	var d struct {
+		document
+		Skimmed jsontext.Value `json:"p"` // hides Factors.Passkeys
+	}
+	err := json.Unmarshal([]byte(text), &d)
+	account, err := d.account(name, err)
+	return account, SkimmedPasskeys(d.Skimmed), err
+}
+
+func (d *document) account(name string, err error) (Account, error) {
 	version, versionErr := models.ParseVersion(d.Version)
 	if err != nil || versionErr != nil {
 		// The cause is left out, as it could quote a password hash.

@@ -34,7 +34,7 @@ type Commit struct {
 	SpendInvitation string
 	// EndSessions ends all sessions without a new stamp, so that the links in mail still work.
 	EndSessions bool
-	// EndPasskeySessions ends those that began with the passkey whose id has this hash.
+	// EndPasskeySessions ends those that began with the passkey of this id.
 	EndPasskeySessions string
 	// KeepSession is the id of a session that outlives both of those, and a new stamp.
 	KeepSession string

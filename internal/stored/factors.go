@@ -1,6 +1,9 @@
 package stored
 
-import "slices"
+import (
+	"bytes"
+	"slices"
+)
 
 // Factors are what an account can sign in with besides its password. Times are in
 // Unix milliseconds.
@@ -51,10 +54,11 @@ func (f Factors) PasskeyIndex(id string) int {
 	return slices.IndexFunc(f.Passkeys, func(passkey Passkey) bool { return passkey.ID == id })
 }
 
-// HasPasskey reports whether a passkey's id has this hash.
-func (f Factors) HasPasskey(digest string) bool {
-	return slices.ContainsFunc(f.Passkeys, func(passkey Passkey) bool { return Digest(passkey.ID) == digest })
-}
+// SkimmedPasskeys is the JSON of an account's passkeys.
+type SkimmedPasskeys []byte
+
+// Has cannot be misled by a passkey's name, in which every quote is escaped.
+func (s SkimmedPasskeys) Has(id string) bool { return bytes.Contains(s, []byte(`"id":"`+id+`"`)) }
 
 // Before returns the factors that were added before a time, and whether that leaves any out.
 func (f Factors) Before(time int64) (older Factors, fewer bool) {
