@@ -20,8 +20,8 @@ import (
 )
 
 var (
-	axePath     = flag.String("axe", "", "the path of axe.min.js, with which TestEveryPageFitsAPhone checks each page")
-	screenshots = flag.String("screenshots", "", "a folder in which TestEveryPageFitsAPhone leaves a picture of each page")
+	axePath     = flag.String("axe", "", "the path of axe.min.js, with which the tests at a phone's width check each page")
+	screenshots = flag.String("screenshots", "", "a folder in which those tests leave a picture of each page")
 )
 
 // inspect checks the open page at the width of the smallest phones.
