@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/rand"
 	"maps"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -110,7 +111,7 @@ func passkeyIdempotency(t *testing.T, c client) {
 		equal(t, "challenges", c.Redis.Del(t.Context(), stored.ChallengePrefix+"sign-up:"+stored.Digest(answer["challenge_id"])).Val(), 1)
 	}
 
-	h, answer, me := signUp()
+	h, answer, _ := signUp()
 	c.finishSignUp(answer).fails(422, "invalid", "challenge_id:expired")
 	c.with("Idempotency-Key", "other").finishSignUp(answer).fails(422, "invalid", "challenge_id:expired")
 	changed := maps.Clone(answer)
@@ -119,6 +120,14 @@ func passkeyIdempotency(t *testing.T, c client) {
 	expire(answer)
 	equal(t, "account after the challenge has expired", c.within(keyed.finishSignUp(answer)).me().ID, h.id)
 	c.toldOf(h.user, "created")
+	// A late replay has signed nothing, so it confirms no sensitive change.
+	key := recordKey("account", h.name)
+	must(t, c.Redis.Set(t.Context(), key, regexp.MustCompile(`"t":\d+`).ReplaceAllString(c.Redis.Get(t.Context(), key).Val(), `"t":1`), 0).Err())
+	late := c.within(keyed.finishSignUp(answer))
+	late.isTwoStep("false")
+	late.askToAdd(nil).fails(403, "passkey_required")
+
+	h, answer, me := signUp()
 	me.turnOnCodes(h.user)
 	keyed.finishSignUp(answer).needsCode()
 

@@ -40,6 +40,13 @@ func NewDevice(origin string) *Device {
 	}
 }
 
+// credential has a key of its own, since the library writes to a key each time that it signs.
+func (d *Device) credential() virtualwebauthn.Credential {
+	credential := d.Credential
+	credential.Key = new(*d.Key)
+	return credential
+}
+
 // Create answers a prompt for a new passkey, and remembers the user handle.
 func (d *Device) Create(prompt Prompt) (Answer, error) {
 	options, err := virtualwebauthn.ParseAttestationOptions(string(prompt.PublicKey))
@@ -48,7 +55,7 @@ func (d *Device) Create(prompt Prompt) (Answer, error) {
 	}
 	d.Options.UserHandle = []byte(options.UserID)
 	site := virtualwebauthn.RelyingParty{ID: options.RelyingPartyID, Origin: d.Origin}
-	credential := virtualwebauthn.CreateAttestationResponse(site, d.Authenticator, d.Credential, *options)
+	credential := virtualwebauthn.CreateAttestationResponse(site, d.Authenticator, d.credential(), *options)
 	return Answer{ChallengeID: prompt.ChallengeID, Credential: json.RawMessage(credential)}, nil
 }
 
@@ -59,6 +66,6 @@ func (d *Device) Sign(prompt Prompt) (Answer, error) {
 		return Answer{}, err
 	}
 	site := virtualwebauthn.RelyingParty{ID: options.RelyingPartyID, Origin: d.Origin}
-	credential := virtualwebauthn.CreateAssertionResponse(site, d.Authenticator, d.Credential, *options)
+	credential := virtualwebauthn.CreateAssertionResponse(site, d.Authenticator, d.credential(), *options)
 	return Answer{ChallengeID: prompt.ChallengeID, Credential: json.RawMessage(credential)}, nil
 }
