@@ -77,6 +77,16 @@ func codesWorkOnce(t *testing.T, c client) {
 	c.toldOf(u, "created email_verified totp_enabled recovery_code_used", "app was set up")
 }
 
+// setUpConfirmedTwice must not replace the recovery codes that the first answer has shown.
+func setUpConfirmedTwice(_ *testing.T, c client) {
+	instances := c.pair(briefLocks)
+	h, slow := instances[0].registerHolder()
+	code := slow.beginCodes(h.user).NextCode()
+	wake := slow.freeze(func() reply { return slow.confirmCodes(code) }, recordKey("lock", h.name))
+	instances[1].as(slow.token()).confirmCodes(code).is(200)
+	wake().fails(422, "invalid_token")
+}
+
 // codeSpentDuringATakeover stops a request just before it spends a code, until another has taken its lock.
 func codeSpentDuringATakeover(_ *testing.T, c client) {
 	instances := c.pair(func(config *app.Config) { config.LockTimeout = 2 * time.Second })

@@ -34,7 +34,7 @@ var suite = []func(*testing.T, client){
 	growingDelays, confirmationsCountAsGuesses, strangerCannotLockOut, unknownLoginsLookKnown,
 	passkeyLife, passkeySignUpRules, passkeyRacers, passkeyIdempotency, refusedAnswers, unusualPasskeys, passwordlessChanges,
 	passkeyRemovedDuringSignIn, twoRemovalsAtOnce, passkeyLimits, passkeysNeedAHostName,
-	codesLife, codesWorkOnce, codeSpentDuringATakeover, endedSessionsStayEnded, wrongCodes, noWayRoundTheCode, codesTurnedOnMeanwhile, factorsNeedTheSecondStep, squattersFactors, undoRemovesNewerFactors,
+	codesLife, codesWorkOnce, setUpConfirmedTwice, codeSpentDuringATakeover, endedSessionsStayEnded, wrongCodes, noWayRoundTheCode, codesTurnedOnMeanwhile, factorsNeedTheSecondStep, squattersFactors, undoRemovesNewerFactors,
 }
 
 func TestAPI(t *testing.T) {
