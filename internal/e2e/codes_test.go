@@ -220,16 +220,13 @@ func squattersFactors(t *testing.T, c client) {
 }
 
 func undoRemovesNewerFactors(t *testing.T, c client) {
-	// steal changes the email, lets the thief act before the change is confirmed, and undoes it.
-	steal := func(u *user, thief client, meanwhile func()) {
+	// steal changes the email, and undoes that. Before the change is confirmed, the
+	// thief acts, and gets a second link, which must not count as a new request.
+	steal := func(u *user, thief client, meanwhile func(next string)) {
 		next := newUser().email
 		thief.changeEmail(u.password, next).is(202)
 		c.link(next, "/verify")
-		meanwhile()
-		// Neither way to get a new link makes it a new request.
-		thief.changeEmail(u.password, next).is(202)
-		c.link(next, "/verify")
-		thief.call("POST", "/email-verifications", nil).is(202)
+		meanwhile(next)
 		c.confirmEmail(c.link(next, "/verify")).is(204)
 		u.password = newPassword()
 		c.confirmReset(c.link(u.email, "/reset"), u.password).is(204)
@@ -238,9 +235,10 @@ func undoRemovesNewerFactors(t *testing.T, c client) {
 	thief := c.session(u)
 	own := thief.addPasskey(u)
 	var added holder
-	steal(&u, thief, func() {
+	steal(&u, thief, func(next string) {
 		added = thief.addPasskey(u)
 		thief.turnOnCodes(u)
+		thief.changeEmail(u.password, next).is(202)
 	})
 	c.signInWith(added).fails(401, "invalid_credentials", "credential:unknown")
 	c.signInWith(own).is(201)
@@ -248,8 +246,9 @@ func undoRemovesNewerFactors(t *testing.T, c client) {
 	app, _ := c.session(u).turnOnCodes(u)
 	thief = c.within(c.signInWith(own))
 	var replaced []string
-	steal(&u, thief, func() {
+	steal(&u, thief, func(string) {
 		replaced = recoveryCodes(thief.call("POST", "/me/totp/recovery-codes", fields{"password": u.password}))
+		thief.call("POST", "/email-verifications", nil).is(202)
 	})
 	c.signIn(u.name, u.password).needsCode()
 	c.signInWithCode(u, replaced[0]).isWrongCode()
