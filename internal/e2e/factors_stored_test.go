@@ -62,10 +62,12 @@ func TestFactorsArePartOfTheRecord(t *testing.T) {
 	elsewhere.SecretKeys = config.SecretKeys
 	moved := start(t, elsewhere)
 	importer := transfer.Importer{Accounts: moved.Accounts, Profiles: moved.Profiles, Format: transfer.JSONLines, Note: func(string) {}, Refused: func(int, error) {}}
-	_, err := importer.Run(t.Context(), strings.NewReader(strings.Replace(file, `"id":"`, `"was":"`, 1)))
-	must(t, err)
-	equal(t, "a row without its id was refused", moved.checkName(h.name).Available, true)
-	_, err = importer.Run(t.Context(), strings.NewReader(file))
+	for _, member := range []string{`"id":`, `"format":`} {
+		summary, err := importer.Run(t.Context(), strings.NewReader(strings.Replace(file, member, `"was":`, 1)))
+		must(t, err)
+		equal(t, "rows refused without "+member, summary.Refused, 1)
+	}
+	_, err := importer.Run(t.Context(), strings.NewReader(file))
 	must(t, err)
 	stillWork(moved)
 	moved.signInWithCode(h.user, code).is(201)

@@ -82,6 +82,11 @@ func (r *jsonlReader) decode(text string) (row, error) {
 			return row{}, fmt.Errorf("%s: %w", detailsKey, err)
 		}
 		delete(object, detailsKey)
+	default:
+		// Ignoring them would let the password sign in with no second step.
+		if details, _ := parseDetails(object[detailsKey]); details.Count() > 0 {
+			return row{}, fmt.Errorf(`%s: it holds passkeys or codes, so the line needs "format": %d`, detailsKey, models.Format)
+		}
 	}
 	delete(object, formatKey)
 
