@@ -139,7 +139,13 @@ func TestAStalePasskeySessionAsksAgainInChromium(t *testing.T) {
 	b.eval(`PublicKeyCredential.prototype.toJSON = () => { throw new TypeError("Illegal invocation") }`)
 	b.fill("username", "ann")
 	b.fill("email", "ann@example.com")
-	b.press(passkeyButton, accountPage)
+	b.eval(`[1, 2].forEach(() => document.querySelector("[data-passkey]").click())`)
+	b.await(`location.pathname == "/account"`)
+	if asked := s.Redis.Keys(t.Context(), "{roster}:challenge:*").Val(); len(asked) != 1 {
+		t.Errorf("a double click asked for %d prompts", len(asked))
+	}
+	b.eval(`window.left = false, history.back()`)
+	b.await(`window.left === undefined && location.pathname == "/account"`)
 
 	const sessions = "{roster}:sessions:ann"
 	for id, session := range s.Redis.HGetAll(t.Context(), sessions).Val() {
