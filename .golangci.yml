@@ -20,7 +20,15 @@ linters:
             deny: [{ pkg: roster/, desc: see the layout in docs/design.md }]
         handlers:
           files: ["${base-path}/handlers/*.go", "!$test"]
-          allow: [roster/internal/accounts, roster/internal/admission, roster/internal/brand, roster/internal/profiles, roster/internal/input, roster/internal/stored, roster/internal/totp, roster/models, roster/templates]
+          allow: [roster/internal/accounts, roster/internal/admission, roster/internal/brand, roster/internal/console, roster/internal/desk, roster/internal/profiles, roster/internal/input, roster/internal/stored, roster/internal/totp, roster/models, roster/templates]
+          <<: *only-what-is-allowed
+        console:
+          files: ["${base-path}/internal/console/*.go", "!$test"]
+          allow: [roster/internal/accounts, roster/internal/desk, roster/internal/stored, roster/models]
+          <<: *only-what-is-allowed
+        desk:
+          files: ["${base-path}/internal/desk/*.go", "!$test"]
+          allow: [roster/store, roster/internal/accounts, roster/internal/input, roster/internal/profiles, roster/internal/stored, roster/internal/webhooks, roster/models]
           <<: *only-what-is-allowed
         transfer:
           files: ["${base-path}/internal/transfer/*.go", "!$test"]
@@ -39,7 +47,7 @@ linters:
           allow: [roster/store$, roster/locks, roster/internal/stored, roster/models, roster/migrations]
           <<: *only-what-is-allowed
         on-stored:
-          files: ["${base-path}/store/*.go", "${base-path}/internal/passkeys/*.go", "${base-path}/internal/totp/*.go", "!$test"]
+          files: ["${base-path}/store/*.go", "${base-path}/internal/passkeys/*.go", "${base-path}/internal/totp/*.go", "${base-path}/internal/webhooks/*.go", "!$test"]
           allow: [roster/internal/stored, roster/models]
           <<: *only-what-is-allowed
         mail:

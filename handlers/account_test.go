@@ -65,7 +65,7 @@ func TestProfileTextStaysText(t *testing.T) {
 		t.Errorf("Cache-Status is %q", status)
 	}
 
-	must(t, instance.Accounts.SetDisabled(t.Context(), "张伟", true))
+	must(t, instance.SetDisabled(t.Context(), "张伟", true))
 	stranger.get("/u/张伟").is(http.StatusNotFound, "Page not found")
 	if disabled, unknown := stranger.get("/api/v1/profiles/张伟"), stranger.get("/api/v1/profiles/nobody"); disabled.source != unknown.source {
 		t.Errorf("a disabled account gives %s, and an unknown one %s", disabled.source, unknown.source)

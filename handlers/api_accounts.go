@@ -104,6 +104,23 @@ func (s *server) deleteMe(c *gin.Context, session accounts.SignedIn) error {
 	return answerEmpty(c, http.StatusNoContent, err)
 }
 
+func (s *server) exportMe(c *gin.Context, session accounts.SignedIn) error {
+	data, err := s.Desk.OwnData(c.Request.Context(), s.caller(c.Request), session)
+	return answerJSON(c, http.StatusOK, data, err)
+}
+
+func (s *server) putUsername(c *gin.Context, session accounts.SignedIn) error {
+	body, err := readJSON[struct {
+		Password string `json:"password"`
+		Username string `json:"username"`
+	}](c)
+	if err != nil {
+		return err
+	}
+	account, err := s.Accounts.ChangeUsername(c.Request.Context(), s.apiCaller(c), session, body.Password, body.Username)
+	return answerJSON(c, http.StatusOK, toAccountJSON(account), err)
+}
+
 func (s *server) putPassword(c *gin.Context, session accounts.SignedIn) error {
 	body, err := readJSON[struct {
 		Current string `json:"current_password"`

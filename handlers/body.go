@@ -9,6 +9,8 @@ import (
 	"mime"
 	"net/http"
 	"net/url"
+	"reflect"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/gin-gonic/gin"
@@ -54,7 +56,9 @@ func readConfirmation(c *gin.Context, session accounts.SignedIn) (accounts.Confi
 	return readJSON[accounts.Confirmation](c)
 }
 
-// readJSON decodes the body, a JSON object whose known members are strings or raw JSON.
+var typeNames = map[reflect.Kind]string{reflect.String: "a string", reflect.Bool: "true or false", reflect.Int: "an integer"}
+
+// readJSON decodes the body, a JSON object whose known members are strings, booleans, integers or raw JSON.
 func readJSON[T any](c *gin.Context) (T, error) {
 	var object T
 	body, err := readBody(c, "application/json")
@@ -71,7 +75,8 @@ func readJSON[T any](c *gin.Context) (T, error) {
 	}
 	err = json.Unmarshal(body, &object)
 	if wrongType, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return object, malformed(fmt.Sprintf("%q must be a string, not a JSON %s.", wrongType.Field, wrongType.Value))
+		member := wrongType.Field[strings.LastIndex(wrongType.Field, ".")+1:] // without the name of an embedded struct
+		return object, malformed(fmt.Sprintf("%q must be %s, not a JSON %s.", member, typeNames[wrongType.Type.Kind()], wrongType.Value))
 	}
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return object, malformed(fmt.Sprintf("The body is not valid JSON: %v, at byte %d.", syntax, syntax.Offset))

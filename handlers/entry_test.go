@@ -97,7 +97,7 @@ func TestSignIn(t *testing.T) {
 	instance := apptest.Start(t, apptest.Embedded(t))
 	visit(t, instance.URL).signUp("Alice")
 	visit(t, instance.URL).signUp("barred")
-	must(t, instance.Accounts.SetDisabled(t.Context(), "barred", true))
+	must(t, instance.SetDisabled(t.Context(), "barred", true))
 
 	for _, login := range []string{"Alice", " alice ", "Ａｌｉｃｅ", " ALICE@example.com "} {
 		visit(t, instance.URL).signIn(login, password).leadsTo("/account").is(http.StatusOK, "Alice@example.com")

@@ -1,6 +1,7 @@
 package handlers
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"slices"
@@ -90,7 +91,7 @@ func (f *form) summarize(failure *models.Error, language *locale) []formProblem 
 			problems[i].FieldID = ""
 		}
 	}
-	if failure.RetryAfter > 0 {
+	if failure.RetryAfter > 0 && failure.Code != models.CodeRateLimited { // that one's own message says to wait
 		problems[0].Message += " " + language.waitMessage(failure.RetryAfter)
 	}
 	return problems
@@ -113,6 +114,12 @@ type field struct {
 // Focused returns the field with the cursor in it, unless a message above takes that first.
 func (f field) Focused() field {
 	f.Focus = true
+	return f
+}
+
+// Or returns the field with a first value, unless something was typed.
+func (f field) Or(value string) field {
+	f.Value = cmp.Or(f.Value, value)
 	return f
 }
 

@@ -17,6 +17,8 @@ import (
 
 	"roster/internal/accounts"
 	"roster/internal/brand"
+	"roster/internal/console"
+	"roster/internal/desk"
 	"roster/internal/profiles"
 	"roster/models"
 )
@@ -26,6 +28,10 @@ import (
 type Config struct {
 	Accounts *accounts.Service
 	Profiles *profiles.Service
+	// Desk may be nil, for no console, no admin API and no download of one's data.
+	Desk *desk.Desk
+	// AdminTokens is empty if there is no admin API.
+	AdminTokens desk.Tokens
 	// BaseURL is the origin whose forms are trusted. With https, cookies are Secure.
 	// If it has a path, which has no final slash, every route is under that path.
 	BaseURL *url.URL
@@ -79,6 +85,9 @@ func New(config Config) (http.Handler, error) {
 	s.routeAPI(base.Group("/api/v1", s.apiHeaders))
 	s.routeService(base.Group("", s.apiHeaders))
 	s.routePages(base.Group("", s.guardPage))
+	if s.Desk != nil {
+		s.routeDesk(base)
+	}
 	get(base, brand.AssetPrefix+":name", s.serveAsset)
 	if s.at("") != "" {
 		// Probes and proxies call Roster directly, and need not know the path.
@@ -108,106 +117,6 @@ const changePasswordPath = "/.well-known/change-password"
 // Gin's mode is global, and tests call New in parallel.
 var releaseMode = sync.OnceFunc(func() { gin.SetMode(gin.ReleaseMode) })
 
-func (s *server) routeAPI(api *gin.RouterGroup) {
-	api.POST("/accounts", s.api(s.createAccount))
-	get(api, "/usernames/:name", s.api(s.checkUsername))
-	get(api, "/me", s.api(s.getMe))
-	api.DELETE("/me", s.bearerAPI(s.deleteMe))
-	api.PUT("/me/password", s.bearerAPI(s.putPassword))
-	get(api, "/me/email", s.bearerAPI(s.getEmail))
-	api.PUT("/me/email", s.bearerAPI(s.putEmail))
-	api.DELETE("/me/email/pending", s.bearerAPI(s.deletePendingEmail))
-
-	api.POST("/sessions", s.api(s.createSession))
-	get(api, "/sessions", s.bearerAPI(s.listSessions))
-	api.DELETE("/sessions/:id", s.bearerAPI(s.deleteSession))
-
-	api.POST("/accounts/passkey/options", s.api(s.createSignUpOptions))
-	api.POST("/accounts/passkey", s.api(s.createPasskeyAccount))
-	api.POST("/sessions/passkey/options", s.api(s.createSignInOptions))
-	api.POST("/sessions/passkey", s.api(s.createPasskeySession))
-	get(api, "/me/passkeys", s.bearerAPI(s.listPasskeys))
-	api.POST("/me/passkeys/options", s.bearerAPI(s.createPasskeyOptions))
-	api.POST("/me/passkeys", s.bearerAPI(s.createPasskey))
-	api.PATCH("/me/passkeys/:id", s.bearerAPI(s.patchPasskey))
-	api.DELETE("/me/passkeys/:id", s.bearerAPI(s.deletePasskey))
-
-	get(api, "/me/totp", s.bearerAPI(s.getTOTP))
-	api.POST("/me/totp", s.bearerAPI(s.createTOTP))
-	api.POST("/me/totp/confirm", s.bearerAPI(s.confirmTOTP))
-	api.DELETE("/me/totp", s.bearerAPI(s.deleteTOTP))
-	api.POST("/me/totp/recovery-codes", s.bearerAPI(s.createRecoveryCodes))
-
-	api.POST("/email-verifications", s.bearerAPI(s.createVerification))
-	api.POST("/email-verifications/confirm", s.api(s.confirmVerification))
-	api.POST("/password-resets", s.api(s.createReset))
-	api.POST("/password-resets/confirm", s.api(s.confirmReset))
-
-	get(api, "/profiles/:name", s.api(s.getProfile))
-	api.PUT("/me/profile", s.bearerAPI(s.putProfile))
-}
-
-func (s *server) routeService(service *gin.RouterGroup) {
-	service.Any(authCheckPath, s.api(s.authCheck))
-	get(service, authForwardPath, s.authForward)
-	get(service, healthPath, s.api(s.health))
-	get(service, readyPath, s.api(s.ready))
-	get(service, openAPIPath, s.serveOpenAPI)
-}
-
-func (s *server) routePages(pages *gin.RouterGroup) {
-	get(pages, "/", s.page(s.showHome))
-	get(pages, changePasswordPath, s.redirectTo("/account#password"))
-	get(pages, "/u/:name", s.page(s.showProfile))
-
-	get(pages, "/signup", s.page(s.unlessSignedIn(s.showSignUp)))
-	pages.POST("/signup", s.page(s.orLanguageSwitch(s.submitSignUp, s.showSignUp)))
-	get(pages, "/signin", s.page(s.unlessSignedIn(s.showSignIn)))
-	pages.POST("/signin", s.page(s.orLanguageSwitch(s.submitSignIn, s.showSignIn)))
-	get(pages, codePath, s.page(s.showCode))
-	pages.POST(codePath, s.page(s.orLanguageSwitch(s.submitCode, s.showCode)))
-	get(pages, "/signout", s.sessionPage(s.anyCookieSession, s.showSignOut))
-	pages.POST("/signout", s.page(s.submitSignOut))
-
-	get(pages, "/verify", s.linkPage(s.showVerify))
-	pages.POST("/verify", s.linkPage(s.submitVerify))
-	get(pages, "/forgot", s.page(s.showForgot))
-	pages.POST("/forgot", s.page(s.orLanguageSwitch(s.submitForgot, s.showForgot)))
-	get(pages, "/reset", s.linkPage(s.showReset))
-	pages.POST("/reset", s.linkPage(s.submitReset))
-
-	get(pages, "/account", s.cookiePage(s.showAccount))
-	get(pages, confirmPath, s.cookiePage(s.showConfirm))
-	pages.POST(confirmPath, s.boundForm("verification", s.submitConfirm))
-	get(pages, setUpPath, s.cookiePage(s.showTOTPSetUp))
-	pages.POST(setUpPath, s.boundForm("totp", s.submitTOTPSetUp))
-	for name, submit := range map[string]accountForm{
-		"verification": s.submitResend,
-		"cancel-email": s.submitCancelEmail,
-		"profile":      s.submitProfile,
-		"email":        s.submitEmail,
-		"password":     s.submitPassword,
-		"sessions":     s.submitEndSession,
-		"delete":       s.submitDelete,
-
-		"passkeys":       s.submitAddPasskey,
-		"rename-passkey": s.submitRenamePasskey,
-		"remove-passkey": s.submitRemovePasskey,
-		"reconfirm":      s.submitReconfirm,
-		"totp":           s.submitTOTP,
-		"recovery-codes": s.submitRecoveryCodes,
-		"totp-off":       s.submitTOTPOff,
-	} {
-		pages.POST("/account/"+name, s.boundForm(name, s.submitAccountForm(name, submit)))
-		// A refused form leaves this address in the browser's bar.
-		get(pages, "/account/"+name, s.redirectTo("/account#"+name))
-	}
-}
-
-func get(group *gin.RouterGroup, path string, handler gin.HandlerFunc) {
-	group.Match([]string{http.MethodGet, http.MethodHead}, path, handler)
-}
-
 func (s *server) noRoute(c *gin.Context) {
 	address := c.Request.URL
 	path := localPath(strings.TrimRight(address.EscapedPath(), "/"))
@@ -220,7 +129,7 @@ func (s *server) noRoute(c *gin.Context) {
 		s.pageHeaders(c)
 		s.page(func(c *gin.Context) error { return s.leaveFor(c, withQuery(path, address.RawQuery)) })(c)
 	default:
-		s.failAnywhere(c, &models.Error{Code: models.CodeNotFound, Detail: "There is nothing at this address."})
+		s.failAnywhere(c, console.ErrNothingHere)
 	}
 }
 
@@ -231,6 +140,9 @@ func (s *server) noMethod(c *gin.Context) {
 		c.Writer.Header().Del("Allow")
 		s.apiHeaders(c)
 		s.api(s.authCheck)(c)
+	case strings.HasPrefix(path, console.Path): // a 405 would show that there is one
+		c.Writer.Header().Del("Allow")
+		s.failPage(c, console.ErrNothingHere)
 	case c.Request.Method == http.MethodOptions && speaksJSON(path):
 		s.preflight(c)
 	default:

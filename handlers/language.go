@@ -2,6 +2,7 @@ package handlers
 
 import (
 	"cmp"
+	"maps"
 	"net/url"
 
 	"github.com/gin-gonic/gin"
@@ -67,6 +68,7 @@ func (v *view) OtherLanguages() []languageLink {
 			continue
 		}
 		query := url.Values{"lang": {other.Tag}}
+		maps.Copy(query, v.query)
 		if v.Next != "" && !v.HasForm {
 			query.Set("next", v.Next)
 		}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -50,6 +51,16 @@ func usedMessages(t *testing.T) map[string]bool {
 			for _, match := range messageUse.FindAllSubmatch(source, -1) {
 				used[string(match[1])] = true
 			}
+		}
+	}
+	// The console keeps ids in tables, and hands them to the pages.
+	names, err := filepath.Glob("../internal/console/*.go")
+	must(t, err)
+	for _, name := range names {
+		source, err := os.ReadFile(name)
+		must(t, err)
+		for _, match := range regexp.MustCompile(`"((?:action|event|notice)\.\w+)"`).FindAllSubmatch(source, -1) {
+			used[string(match[1])] = true
 		}
 	}
 	return used

@@ -26,6 +26,7 @@ const (
 	noticeProfileSaved     notice = "notice.profile_saved"
 	noticeSessionEnded     notice = "notice.session_ended"
 	noticeDeleted          notice = "notice.deleted"
+	noticeRenamed          notice = "notice.renamed"
 	noticePasswordAdded    notice = "notice.password_added"
 	noticePasskeyAdded     notice = "notice.passkey_added"
 	noticePasskeyRenamed   notice = "notice.passkey_renamed"

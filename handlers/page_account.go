@@ -2,6 +2,7 @@ package handlers
 
 import (
 	"context"
+	"net/http"
 	"strings"
 	"time"
 
@@ -32,6 +33,15 @@ func (s *server) accountView(c *gin.Context, session accounts.SignedIn, submitte
 	if submitted == "email" || v.Profile == nil && submitted != "profile" {
 		v.Path = "/account/email"
 	}
+	if v.Renaming, err = s.Accounts.Renaming(ctx, session); err != nil {
+		v.Renaming, _ = accounts.Renaming{}, logFailure(c, err)
+	}
+	if submitted == "username" {
+		v.Path, v.Renaming.Offered = "/account/username", true // the form shows why it was refused
+	}
+	if v.OffersDownload = s.Desk != nil; v.OffersDownload {
+		v.MayUseConsole, _ = s.Accounts.MayUseConsole(ctx, session) // the same failure has just been logged
+	}
 	if v.Sessions, err = s.Accounts.Sessions(ctx, session); err != nil {
 		_ = logFailure(c, err)
 	}
@@ -61,7 +71,7 @@ func (s *server) submitAccountForm(name string, submit accountForm) signedInHand
 			if err := s.Accounts.ChooseLanguage(c.Request.Context(), s.pageCaller(c), session); err != nil {
 				_ = logFailure(c, err)
 			}
-			if len(changedProfileFields(c)) == 0 && posted(c, "email") == "" {
+			if len(changedProfileFields(c)) == 0 && posted(c, "email")+posted(c, "username") == "" {
 				return s.redirect(c, "/account")
 			}
 			return s.render(c, "account", s.accountView(c, session, name))
@@ -104,6 +114,20 @@ func nonePending(email string) message {
 
 func (s *server) submitProfile(c *gin.Context, session accounts.SignedIn) (message, error) {
 	return noticeProfileSaved.naming(), s.Profiles.SaveFields(c.Request.Context(), session.Account.ID, changedProfileFields(c))
+}
+
+func (s *server) submitUsername(c *gin.Context, session accounts.SignedIn) (message, error) {
+	account, err := s.Accounts.ChangeUsername(c.Request.Context(), s.pageCaller(c), session, posted(c, "password"), posted(c, "username"))
+	return noticeRenamed.naming(account.Username), err
+}
+
+func (s *server) download(c *gin.Context, session accounts.SignedIn) error {
+	data, err := s.Desk.OwnData(c.Request.Context(), s.caller(c.Request), session)
+	if err == nil {
+		c.Header("Content-Disposition", data.Attachment())
+		c.IndentedJSON(http.StatusOK, data)
+	}
+	return err
 }
 
 func (s *server) submitEmail(c *gin.Context, session accounts.SignedIn) (message, error) {

@@ -96,8 +96,10 @@ func draftOf(c *gin.Context, form string) *draft {
 			d.Texts = append(d.Texts, changed[field])
 		}
 	}
-	if keep("email"); posted(c, "email") != "" {
-		d.Texts = append(d.Texts, posted(c, "email"))
+	for _, name := range []string{"email", "username"} {
+		if keep(name); posted(c, name) != "" {
+			d.Texts = append(d.Texts, posted(c, name))
+		}
 	}
 	return d
 }

@@ -42,6 +42,7 @@ var statuses = map[models.Code]int{
 	accounts.CodeLastWayIn:          http.StatusConflict,
 	accounts.CodeTooManyPasskeys:    http.StatusConflict,
 	codeOtherAccount:                http.StatusConflict,
+	stored.CodeCursorExpired:        http.StatusGone,
 	models.CodeTooLarge:             http.StatusRequestEntityTooLarge,
 	models.CodeUnsupportedMediaType: http.StatusUnsupportedMediaType,
 	models.CodeInvalid:              http.StatusUnprocessableEntity,

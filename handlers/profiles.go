@@ -1,6 +1,8 @@
 package handlers
 
 import (
+	"cmp"
+	"errors"
 	"net/http"
 	"net/url"
 
@@ -23,11 +25,15 @@ func toPublicProfile(account models.Account, profile models.Profile) publicProfi
 
 var errNoSuchAccount = &models.Error{Code: models.CodeNotFound, Detail: "There is no such account."}
 
+func (s *server) isPublic(account models.Account) bool {
+	return !account.Disabled && !s.Accounts.Rules().AwaitsConfirmation(account)
+}
+
 // findProfile reads the profile that the route names, and sets Cache-Status. A
 // disabled account, or one that does not count yet, looks just like one that does not exist.
 func (s *server) findProfile(c *gin.Context) (publicProfile, error) {
 	account, err := s.Accounts.Find(c.Request.Context(), c.Param("name"))
-	if err == nil && (account.Disabled || s.Accounts.Rules().AwaitsConfirmation(account)) || models.CodeOf(err) == models.CodeNotFound {
+	if err == nil && !s.isPublic(account) || models.CodeOf(err) == models.CodeNotFound {
 		err = errNoSuchAccount
 	}
 	if err != nil {
@@ -63,10 +69,22 @@ func (s *server) putProfile(c *gin.Context, session accounts.SignedIn) error {
 
 func (s *server) showProfile(c *gin.Context) error {
 	profile, err := s.findProfile(c)
+	if errors.Is(err, errNoSuchAccount) {
+		return s.followRename(c)
+	}
 	if err != nil {
 		return err
 	}
 	return s.render(c, "profile", &view{Path: profilePath(profile.Username), Profile: &profile})
+}
+
+// followRename does not redirect for good, since the name will be free one day.
+func (s *server) followRename(c *gin.Context) error {
+	account, err := s.Accounts.FindByFormerName(c.Request.Context(), c.Param("name"))
+	if err != nil || !s.isPublic(account.Account) {
+		return cmp.Or(err, error(errNoSuchAccount))
+	}
+	return s.redirect(c, profilePath(account.Username))
 }
 
 func profilePath(username string) string {

@@ -11,6 +11,7 @@ import (
 	"roster/internal/accounts"
 	"roster/internal/admission"
 	"roster/internal/brand"
+	"roster/internal/console"
 	"roster/internal/input"
 	"roster/internal/stored"
 	"roster/models"
@@ -21,6 +22,8 @@ import (
 type view struct {
 	// Path is where the language switch leads. A page that cannot be fetched again has none.
 	Path string
+	// query is what the switch adds to Path.
+	query url.Values
 	// HasForm is set if the switch posts the form with the id "typed" to Path.
 	HasForm bool
 	// These travel in hidden fields.
@@ -39,6 +42,10 @@ type view struct {
 	RemovesFactors bool
 	SetUp          shownSetUp
 	RecoveryCodes  []string
+	Renaming       accounts.Renaming
+	// MayUseConsole and OffersDownload are for links on the account page.
+	MayUseConsole, OffersDownload bool
+	Console                       *console.Page
 	// session is that of the account page.
 	session accounts.SignedIn
 

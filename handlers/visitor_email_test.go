@@ -121,9 +121,9 @@ func TestUndoLinkWaitsWhileTheAccountIsDisabled(t *testing.T) {
 	s.changeEmail(t, pat, "pta@example.com", password)
 	undo := pat.get(s.link(t, "pat@example.com", "/reset"))
 
-	must(t, s.Accounts.SetDisabled(t.Context(), "pat", true))
+	must(t, s.SetDisabled(t.Context(), "pat", true))
 	undo.submit("/reset", fields{"password": otherPassword}).is(http.StatusForbidden, "disabled")
-	must(t, s.Accounts.SetDisabled(t.Context(), "pat", false))
+	must(t, s.SetDisabled(t.Context(), "pat", false))
 	undo.submit("/reset", fields{"password": otherPassword}).leadsTo("/account").is(http.StatusOK, "yours again")
 }
 

@@ -75,6 +75,12 @@ var messages = map[Reason]string{
 	"credential.invalid":              "The passkey could not be checked. Try again, or use another one.",
 	"credential.unknown":              "That passkey doesn’t belong to an account here. It may have been removed.",
 	"credential.taken":                "The account already has that passkey.",
+	"username.fixed":                  "Usernames can’t be changed on this site.",
+	"username.too_soon":               "You changed your username too recently to change it again yet.",
+	"admin.needs_factor":              "Only an account with a passkey or an authenticator app can be promoted.",
+	"count.out_of_range":              "Enter a whole number from 1 to {limit}.",
+	"reason.too_long":                 "Use at most {limit} characters for the reason.",
+	"reason.invalid_characters":       "Keep the reason to plain text.",
 	"code.required":                   "Enter the code from your authenticator app, or a recovery code.",
 	"code.wrong":                      "That code is wrong or was already used. Try the next one.",
 

@@ -30,15 +30,12 @@ type Edit struct {
 // Update applies an edit, and keeps all of the account that models.Account does
 // not show. It fails as [Store.Commit] does.
 func (s *Store) Update(ctx context.Context, holder Holder, edit Edit) (models.Version, error) {
-	found, err := s.Documents(ctx, edit.Before.UsernameKey)
+	before, err := s.withDetails(ctx, edit.Before)
 	if err != nil {
 		return models.Version{}, err
 	}
-	before, after := stored.Account{Account: edit.Before}, stored.Account{Account: edit.After}
+	after := stored.Account{Account: edit.After, Details: before.Details}
 	after.UsernameKey = before.UsernameKey
-	if found[0] != nil {
-		after.Details = found[0].Details
-	}
 	event := byProgram(stored.Updated)
 	if edit.After == edit.Before {
 		event.Type = stored.Hidden
@@ -46,10 +43,22 @@ func (s *Store) Update(ctx context.Context, holder Holder, edit Edit) (models.Ve
 	return s.commitAndReplicate(ctx, holder, stored.Commit{Before: &before, After: after, Event: event, KeepSession: edit.KeepSession, SpendLink: edit.SpendLink})
 }
 
+// withDetails adds what a program cannot see. Some claims come from there.
+func (s *Store) withDetails(ctx context.Context, account models.Account) (stored.Account, error) {
+	found, err := s.asIs().Documents(ctx, account.UsernameKey)
+	if err != nil || found[0] == nil {
+		return stored.Account{Account: account}, err
+	}
+	return stored.Account{Account: account, Details: found[0].Details}, nil
+}
+
 // Delete removes an account as read under the lock, with all that belongs to
 // it, and leaves a tombstone for the backup.
 func (s *Store) Delete(ctx context.Context, holder Holder, account models.Account) (models.Version, error) {
-	before := stored.Account{Account: account}
+	before, err := s.withDetails(ctx, account)
+	if err != nil {
+		return models.Version{}, err
+	}
 	return s.commitAndReplicate(ctx, holder, stored.Commit{Before: &before, After: before.Tombstone(), Event: byProgram(stored.Deleted)})
 }
 
@@ -57,7 +66,7 @@ func (s *Store) Delete(ctx context.Context, holder Holder, account models.Accoun
 // nothing is in the way of. It returns the newest version in the record.
 func (s *Store) Import(ctx context.Context, accounts []models.Account, dryRun bool) ([]Obstacle, models.Version, error) {
 	documents := mapped(accounts, func(account models.Account) stored.Account { return stored.Account{Account: account} })
-	obstacles, last, err := s.CommitNew(ctx, documents, dryRun)
+	obstacles, last, err := s.CommitNew(ctx, documents, stored.ImportMode{DryRun: dryRun})
 	if err == nil && !dryRun && slices.Contains(obstacles, Obstacle{}) {
 		err = s.replicate(ctx, last)
 	}

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"roster/internal/stored"
 	"roster/models"
@@ -25,15 +24,15 @@ func (s *Store) Claims(ctx context.Context, name, email string) (Claims, error) 
 	return claims, err
 }
 
-// ClaimsWith is [Store.Claims], and also reports whether any of some other claims has an owner.
-func (s *Store) ClaimsWith(ctx context.Context, name, email string, others []stored.ClaimKey) (_ Claims, anyOwned bool, _ error) {
+// ClaimsWith is [Store.Claims], and also returns the owners of some other claims.
+func (s *Store) ClaimsWith(ctx context.Context, name, email string, others []stored.ClaimKey) (_ Claims, owners []string, _ error) {
 	values, err := s.lookUp(ctx, append(slices.Clip(others), stored.EmailClaim.Of(email)), accountKey(name), stored.ReceiptPrefix+name)
 	if err != nil {
-		return Claims{}, false, err
+		return Claims{}, nil, err
 	}
-	anyOwned, values = strings.Join(values[:len(others)], "") != "", values[len(others):]
+	owners, values = values[:len(others)], values[len(others):]
 	account, err := parseColumns(name, values[1])
-	return Claims{EmailOwner: values[0], Account: account, Receipt: values[2]}, anyOwned, err
+	return Claims{EmailOwner: values[0], Account: account, Receipt: values[2]}, owners, err
 }
 
 var nameCheckScript = newScript("require_ready", "lib_claims", "name_check")
@@ -41,7 +40,7 @@ var nameCheckScript = newScript("require_ready", "lib_claims", "name_check")
 // CheckName says why a new account cannot have a canonical name, or returns "".
 // lookAlikes is from [stored.LookAlikes].
 func (s *Store) CheckName(ctx context.Context, name string, lookAlikes []stored.ClaimKey) (models.Reason, error) {
-	args := append(make([]any, 0, 2+len(lookAlikes)), string(stored.NameClaim.Of(name)))
+	args := append(make([]any, 0, 3+len(lookAlikes)), string(stored.NameClaim.Of(name)), string(stored.FormerClaim.Of(name)))
 	for _, key := range lookAlikes {
 		args = append(args, string(key))
 	}
@@ -58,6 +57,29 @@ func (s *Store) CheckName(ctx context.Context, name string, lookAlikes []stored.
 // Owners returns each claim's owner, or "".
 func (v view) Owners(ctx context.Context, claims ...stored.ClaimKey) ([]string, error) {
 	return v.lookUp(ctx, claims)
+}
+
+// Holders returns, for each claim of an id or an email, the account that has it, or nil.
+func (v view) Holders(ctx context.Context, claims ...stored.ClaimKey) ([]*stored.Account, error) {
+	args := []any{v.wantsProof, stored.AccountPrefix}
+	for _, claim := range claims {
+		args = append(args, string(claim))
+	}
+	reply, err := v.run(ctx, v.readHolders, []string{stored.StateKey, stored.ClaimsKey}, args...)
+	if err != nil {
+		return nil, err
+	}
+	holders := make([]*stored.Account, len(claims))
+	for i, claim := range claims {
+		account, err := parseDocument(reply[2*i], reply[2*i+1])
+		if err != nil {
+			return nil, err
+		}
+		if account != nil && (claim == stored.IDClaim.Of(account.ID) || claim == stored.EmailClaim.Of(account.EmailKey)) {
+			holders[i] = account
+		}
+	}
+	return holders, nil
 }
 
 // EmailOwners returns, for each canonical email, its owner's canonical name or "".

@@ -3,13 +3,14 @@ package store
 import (
 	"context"
 	"crypto/rand"
+	"slices"
 	"strings"
 
 	"roster/internal/stored"
 	"roster/models"
 )
 
-var commitScript = newScript("require_ready", "lib_claims", "lib_grants", "lib_outbox", "commit")
+var commitScript = newScript("require_ready", "lib_claims", "lib_grants", "lib_outbox", "lib_rename", "commit")
 
 // Holder is a holding of a name's lock. A write is refused with models.CodeBusy
 // unless the fence's key still has the fence's value.
@@ -30,7 +31,8 @@ func (s *Store) Commit(ctx context.Context, holder Holder, commit stored.Commit)
 
 // Obstacle is why an account was not imported. The zero value means that it was.
 type Obstacle struct {
-	// NameHolder has the name, or is nil.
+	// NameHolder has the name, or is nil. For a name that is held after a rename,
+	// only its UsernameKey is set.
 	NameHolder *models.Account
 	EmailTaken bool
 	// IDUsed is set if any account, even a deleted one, has had the id.
@@ -40,22 +42,20 @@ type Obstacle struct {
 // CommitNew creates, in one step, those of the accounts that nothing is in the way
 // of. It needs no lock: it changes no account, and a sign-up that holds a name's
 // lock checks again as it commits. It returns the newest position in the record.
-func (s *Store) CommitNew(ctx context.Context, accounts []stored.Account, dryRun bool) ([]Obstacle, stored.Position, error) {
+func (s *Store) CommitNew(ctx context.Context, accounts []stored.Account, mode stored.ImportMode) ([]Obstacle, stored.Position, error) {
 	commits := make([]stored.Commit, len(accounts))
 	for i, account := range accounts {
 		commits[i] = stored.Commit{After: account, Event: stored.Event{Type: stored.Created, Actor: stored.ByImport}}
 	}
-	mode := "import"
-	if dryRun {
-		mode = "dry run"
-	}
-	position, outcomes, err := s.runCommits(ctx, mode, ownKeys(LockPrefix, stored.Commit{}), "", commits...)
+	position, outcomes, err := s.runCommits(ctx, string(stored.Encode(mode)), ownKeys(LockPrefix, stored.Commit{}), "", commits...)
 	if err != nil {
 		return nil, position, err
 	}
 	obstacles := make([]Obstacle, len(accounts))
 	for i, outcome := range outcomes {
 		switch claim, claimed := strings.CutPrefix(outcome, "CLAIMED "); {
+		case outcome == "USERNAMETAKEN":
+			obstacles[i].NameHolder = &models.Account{UsernameKey: accounts[i].UsernameKey}
 		case !claimed:
 			obstacles[i].NameHolder, err = parseColumns(accounts[i].UsernameKey, outcome)
 		case stored.ClaimKind(claim) == stored.EmailClaim:
@@ -88,6 +88,11 @@ func (s *Store) runCommits(ctx context.Context, mode string, own []string, lockV
 			commit.After.Details.NeverConfirmed = false
 		}
 		keys = append(keys, accountKey(commit.After.UsernameKey))
+		if commit.FormerLock != "" {
+			for _, prefix := range []string{stored.AccountPrefix, LockPrefix, stored.SessionsPrefix, stored.LinksPrefix, stored.ReceiptPrefix, stored.MovedPrefix} {
+				keys = append(keys, prefix+commit.Before.UsernameKey)
+			}
+		}
 		args = append(args, stored.Encode(planOf(commit)), commit.After.Body(), stored.Encode(commit.Event))
 	}
 	var last stored.Position
@@ -108,7 +113,11 @@ type plan struct {
 	// Read is the account as it was read, or nil for a new one.
 	Read    *identity `json:"read,omitzero"`
 	Deletes bool      `json:"deletes,omitzero"`
-	// Unlike and NewID are claims that nobody may have.
+	// FormerLock is set if the account moves to another key.
+	FormerLock string `json:"former_lock,omitzero"`
+	// NewName means that the name must not be held for another account.
+	NewName bool `json:"new_name,omitzero"`
+	// Unlike and NewID are claims that no other account may have.
 	Unlike []stored.ClaimKey `json:"unlike,omitzero"`
 	NewID  stored.ClaimKey   `json:"new_id,omitzero"`
 
@@ -124,6 +133,7 @@ type plan struct {
 
 type identity struct {
 	ID      string `json:"id"`
+	Name    string `json:"name"`
 	Version string `json:"version"`
 }
 
@@ -134,10 +144,16 @@ func planOf(commit stored.Commit) plan {
 	p.Moves.Replace(before, after)
 	if commit.IsSignUp {
 		p.NewID = stored.IDClaim.Of(after.ID)
-		p.Unlike = stored.LookAlikes(models.Name{Typed: after.Username, Key: after.UsernameKey})
+	}
+	renames := commit.Event.Type == stored.Renamed
+	p.FormerLock, p.NewName = commit.FormerLock, renames || commit.Event.Type == stored.Created
+	if commit.IsSignUp || renames {
+		p.Unlike = slices.DeleteFunc(stored.LookAlikes(models.Name{Typed: after.Username, Key: after.UsernameKey}), func(key stored.ClaimKey) bool {
+			return renames && key == stored.NameClaim.Of(before.UsernameKey)
+		})
 	}
 	if before != nil {
-		p.Read = &identity{before.ID, before.Version.String()}
+		p.Read = &identity{before.ID, before.UsernameKey, before.Version.String()}
 		endsAll := after.Deleted || after.Stamp != before.Stamp
 		p.EndsSessions, p.EndsPasskey = endsAll || commit.EndSessions, commit.EndPasskeySessions
 		p.EndsLinks = endsAll || after.EmailKey != before.EmailKey

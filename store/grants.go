@@ -1,13 +1,11 @@
 package store
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"roster/internal/stored"
 	"roster/models"
@@ -17,7 +15,7 @@ var (
 	grantAddScript    = newScript("require_ready", "lib_claims", "lib_grants", "grant_add")
 	grantReadScript   = newScript("require_ready", "lib_claims", "grant_read")
 	grantListScript   = newScript("require_ready", "grant_list")
-	grantRemoveScript = newScript("require_ready", "grant_remove")
+	grantRemoveScript = newScript("require_ready", "lib_claims", "grant_remove")
 )
 
 // GrantKind tells sessions from the links in mail.
@@ -28,6 +26,8 @@ const (
 	Sessions GrantKind = "sessions"
 	Links    GrantKind = "links"
 )
+
+func (k GrantKind) prefix() string { return stored.Tag + string(k) + ":" }
 
 // Grant is what a token allows. It holds until it expires, and only while its
 // account has the same id and stamp. Grants are not backed up.
@@ -104,13 +104,14 @@ func (s *Store) addGrant(ctx context.Context, kind GrantKind, name string, grant
 	return len(reply) > 0, err
 }
 
-// Grant returns a grant with its account. The account is nil if the grant does not hold.
+// Grant returns a grant with its account, which may have another name by now. The
+// account is nil if the grant does not hold.
 func (s *Store) Grant(ctx context.Context, kind GrantKind, name, id string) (Grant, *models.Account, error) {
-	reply, err := s.runRead(ctx, grantReadScript, grantKeys(kind, name), id)
+	reply, err := s.runRead(ctx, grantReadScript, grantKeys(kind, name), id, stored.AccountPrefix, kind.prefix())
 	if err != nil || len(reply) == 0 {
 		return Grant{}, nil, err
 	}
-	account, passkeys, err := stored.ParseAccountSkimming(name, reply[0])
+	account, passkeys, err := stored.ParseAccountSkimming(cmp.Or(reply[2], name), reply[0])
 	if err != nil {
 		return Grant{}, nil, err
 	}
@@ -148,7 +149,7 @@ func (s *Store) allGrants(ctx context.Context, kind GrantKind, name string) ([]G
 
 // RemoveGrant ends a grant, if it exists.
 func (s *Store) RemoveGrant(ctx context.Context, kind GrantKind, name, id string) error {
-	return s.endGrants(ctx, grantRemoveScript, grantKeys(kind, name), id)
+	return s.endGrants(ctx, grantRemoveScript, grantKeys(kind, name), id, kind.prefix())
 }
 
 // endGrants runs a script whose work a promotion must not undo.
@@ -172,13 +173,11 @@ func (s *Store) endGrants(ctx context.Context, script script, keys []string, arg
 }
 
 func grantKeys(kind GrantKind, name string) []string {
-	return []string{stored.StateKey, accountKey(name), stored.Tag + string(kind) + ":" + name, stored.ClaimsKey}
+	return []string{stored.StateKey, accountKey(name), kind.prefix() + name, stored.ClaimsKey, stored.MovedPrefix + name}
 }
 
 func decodeGrant(id, encoded string) (Grant, error) {
-	grant := Grant{ID: id}
-	if err := json.Unmarshal([]byte(encoded), &grant); err != nil {
-		return Grant{}, models.Unavailable(fmt.Errorf("read a session or link: %w", err))
-	}
-	return grant, nil
+	grant, err := decodeJSON[Grant]("a session or link", encoded)
+	grant.ID = id
+	return grant, err
 }

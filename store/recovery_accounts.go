@@ -48,6 +48,9 @@ func (r *Recovery) Reclaim(ctx context.Context, putBack func(stored.Reader) erro
 	if err != nil {
 		return err
 	}
+	if err := r.dropFormerSelves(ctx); err != nil {
+		return err
+	}
 	if err := putBack(r.view); err != nil {
 		return err
 	}
@@ -62,11 +65,46 @@ func (r *Recovery) Reclaim(ctx context.Context, putBack func(stored.Reader) erro
 	return r.mark(ctx, nil, "accounts", accounts)
 }
 
-// PutBackDocuments writes the backup's rows into Redis, with their own versions.
-// If two accounts have one name, the one with the newer version gets it. The name
-// was free by then, so the other counts as deleted.
+// dropFormerSelves leaves each account with one key. A dump from before a rename, put
+// back key by key, adds the account under its former name.
+func (r *Recovery) dropFormerSelves(ctx context.Context) error {
+	return r.ScanNames(ctx, func(names []string) error {
+		accounts, err := r.Documents(ctx, names...)
+		if err != nil {
+			return err
+		}
+		accounts = slices.DeleteFunc(accounts, func(account *stored.Account) bool { return account == nil })
+		owners, err := r.Owners(ctx, mapped(accounts, func(account *stored.Account) stored.ClaimKey { return stored.IDClaim.Of(account.ID) })...)
+		for i, owner := range owners {
+			if err == nil && owner != accounts[i].UsernameKey {
+				err = r.dropOlderSelf(ctx, *accounts[i])
+			}
+		}
+		return err
+	})
+}
+
+func (r *Recovery) dropOlderSelf(ctx context.Context, account stored.Account) error {
+	twins, err := r.Holders(ctx, stored.IDClaim.Of(account.ID))
+	if err != nil || twins[0] == nil || twins[0].UsernameKey == account.UsernameKey {
+		return err
+	}
+	older, newer := account, *twins[0]
+	if older.Version.Compare(newer.Version) > 0 {
+		older, newer = newer, older
+	}
+	var moves stored.Moves
+	moves.Replace(&older, newer)
+	return r.putBack(ctx, moves, []stored.Account{older}, nil)
+}
+
+// PutBackDocuments writes the backup's rows into Redis, with their own versions. An
+// account that Redis has under another name moves. If two accounts have one name, the
+// one with the newer version gets it. The name was free by then, so the other counts
+// as deleted, unless it is among the rows.
 func (r *Recovery) PutBackDocuments(ctx context.Context, rows []stored.Account) error {
-	rows, err := r.withNames(ctx, rows)
+	var moves stored.Moves
+	deleted, err := r.leaveOtherNames(ctx, rows, &moves)
 	if err != nil {
 		return err
 	}
@@ -75,14 +113,18 @@ func (r *Recovery) PutBackDocuments(ctx context.Context, rows []stored.Account) 
 	if err != nil {
 		return err
 	}
+	for i, old := range replaced {
+		if old != nil && slices.ContainsFunc(deleted, func(left stored.Account) bool { return left.UsernameKey == old.UsernameKey }) {
+			replaced[i] = nil
+		}
+	}
 	newest := make(map[string]*stored.Account, len(rows))
 	for i, row := range rows {
 		if rival := newest[row.UsernameKey]; !row.Deleted && !outranks(rival, row) {
 			newest[row.UsernameKey] = &rows[i]
 		}
 	}
-	var moves stored.Moves
-	var deleted, live []stored.Account
+	var live []stored.Account
 	for i, row := range rows {
 		switch old := replaced[i]; {
 		case row.Deleted && old != nil && old.ID == row.ID:
@@ -105,23 +147,34 @@ func outranks(rival *stored.Account, account stored.Account) bool {
 	return rival != nil && rival.ID != account.ID && rival.Version.Compare(account.Version) > 0
 }
 
-// withNames gives each nameless tombstone the name that its id has in Redis.
-func (r *Recovery) withNames(ctx context.Context, rows []stored.Account) ([]stored.Account, error) {
-	var nameless []int
-	for i, row := range rows {
-		if row.UsernameKey == "" {
-			nameless = append(nameless, i)
+// leaveOtherNames finds the accounts that Redis has under another name than their
+// rows', as after a rename. It returns them, and adds the moves that release their claims.
+func (r *Recovery) leaveOtherNames(ctx context.Context, rows []stored.Account, moves *stored.Moves) (left []stored.Account, _ error) {
+	names, err := r.Owners(ctx, mapped(rows, func(row stored.Account) stored.ClaimKey { return stored.IDClaim.Of(row.ID) })...)
+	if err != nil {
+		return nil, err
+	}
+	var others, ids []string
+	for i, name := range names {
+		if name != "" && name != stored.DeletedOwner && name != rows[i].UsernameKey {
+			others, ids = append(others, name), append(ids, rows[i].ID)
 		}
 	}
-	if nameless == nil {
-		return rows, nil
+	if others == nil {
+		return nil, nil
 	}
-	names, err := r.Owners(ctx, mapped(nameless, func(i int) stored.ClaimKey { return stored.IDClaim.Of(rows[i].ID) })...)
-	rows = slices.Clone(rows)
-	for i, name := range names {
-		rows[nameless[i]].UsernameKey = name
+	accounts, err := r.Documents(ctx, others...)
+	for i, account := range accounts {
+		// Even if its key was lost, the name must not wait for it.
+		moves.Release(stored.Claim{Key: stored.NameClaim.Of(others[i]), Owner: ids[i]})
+		if account != nil && account.ID == ids[i] {
+			left = append(left, *account)
+			for _, claim := range account.Claims() {
+				moves.Release(claim)
+			}
+		}
 	}
-	return rows, err
+	return left, err
 }
 
 func (r *Recovery) putBack(ctx context.Context, moves stored.Moves, deleted, live []stored.Account) error {

@@ -24,12 +24,15 @@ type view struct {
 	wantsProof bool
 }
 
-type viewScripts struct{ read, scanKeys, scanClaims script }
+type viewScripts struct{ read, readHolders, scanKeys, scanClaims script }
 
 var readyScripts, recoveryScripts = newViewScripts("require_ready"), newViewScripts("require_recovery")
 
 func newViewScripts(guard string) viewScripts {
-	return viewScripts{newScript(guard, "lib_claims", "read"), newScript(guard, "scan"), newScript(guard, "claims_scan")}
+	return viewScripts{
+		newScript(guard, "lib_claims", "read"), newScript(guard, "lib_claims", "holders_read"),
+		newScript(guard, "scan"), newScript(guard, "claims_scan"),
+	}
 }
 
 // AsIs returns a reader that shows lost keys as missing, for those who look for them.

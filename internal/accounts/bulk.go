@@ -27,7 +27,7 @@ const (
 // ImportResult is one account's outcome.
 type ImportResult struct {
 	Outcome ImportOutcome
-	// Holder has the name, if the outcome is NameHeld.
+	// Holder has the name, if the outcome is NameHeld. It has no id if the name is held after a rename.
 	Holder models.Account
 }
 
@@ -47,8 +47,8 @@ func CheckHash(hash string) error { return password.CheckHash(hash) }
 
 // Import creates a batch of accounts in one step. It overwrites nothing, sends
 // no mail, and blocks while the backlog is large. Call Settle after the last batch.
-func (s *Service) Import(ctx context.Context, batch []stored.Account, dryRun bool) ([]ImportResult, error) {
-	obstacles, position, err := s.store.CommitNew(ctx, batch, dryRun)
+func (s *Service) Import(ctx context.Context, batch []stored.Account, mode stored.ImportMode) ([]ImportResult, error) {
+	obstacles, position, err := s.store.CommitNew(ctx, batch, mode)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +66,7 @@ func (s *Service) Import(ctx context.Context, batch []stored.Account, dryRun boo
 			created++
 		}
 	}
-	if created > 0 && !dryRun {
+	if created > 0 && !mode.DryRun {
 		err = s.pace(ctx, position, created)
 	}
 	return results, err

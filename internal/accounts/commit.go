@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"time"
 
 	"roster/internal/stored"
@@ -27,22 +28,33 @@ const (
 // commit is the one way to change an account. It takes the name's lock, asks plan
 // what to change, and saves that with its event and its mail. It then releases
 // the lock, and waits for as long as the durability level asks.
-func (s *Service) commit(ctx context.Context, caller Caller, name string, plan func() (stored.Commit, error)) (stored.Account, error) {
+//
+// newName is the canonical name that the account is to have. Only a rename has two names.
+func (s *Service) commit(ctx context.Context, caller Caller, name, newName string, plan func() (stored.Commit, error)) (stored.Account, error) {
+	var commit stored.Commit
 	var position stored.Position
-	account, err := s.underLock(ctx, name, func(lock *locks.Lock) (stored.Account, error) {
-		commit, err := plan()
-		if err != nil {
-			return stored.Account{}, err
+	err := s.underLocks(ctx, name, newName, func(lock, newLock *locks.Lock) (err error) {
+		if commit, err = plan(); err != nil {
+			return err
 		}
-		commit.Event.Actor, commit.Event.Address = cmp.Or(caller.actor, stored.ByUser), caller.address()
+		if newLock != lock {
+			_, commit.FormerLock = lock.Fence()
+		}
+		// A promotion ends with the last factor, or a password alone could add the next one.
+		if commit.After.Details.Count() == 0 {
+			commit.After.Details.Admin = false
+		}
+		commit.Event.Actor, commit.Event.Address, commit.Event.Reason = cmp.Or(caller.actor, stored.ByUser), caller.address(), caller.reason
 		commit.Mail = s.deliverable(caller, *cmp.Or(commit.Before, &commit.After), commit.Mail...)
-		position, err = s.store.Commit(ctx, lock, commit)
-		commit.After.Version = position.Version
+		position, err = s.store.Commit(ctx, newLock, commit)
 		if commit.Mail != nil {
 			s.config.MailQueued()
 		}
-		return commit.After, err
+		return err
 	})
+	if err == nil && commit.Event.Type != stored.Hidden {
+		s.logSecurity(caller, string(commit.Event.Type), commit.After.ID, slog.String("actor", string(commit.Event.Actor)))
+	}
 	// Upkeep promises nothing to anyone, so it need not wait.
 	if err == nil && caller != upkeep {
 		err = s.awaitDurable(ctx, position)
@@ -50,7 +62,8 @@ func (s *Service) commit(ctx context.Context, caller Caller, name string, plan f
 	if err != nil {
 		return stored.Account{}, err
 	}
-	return account, nil
+	commit.After.Version = position.Version
+	return commit.After, nil
 }
 
 func (s *Service) awaitDurable(ctx context.Context, change stored.Position) error {
@@ -99,14 +112,32 @@ func samePassword(account models.Account) permit {
 // edit commits a change to an account that exists. change is given a commit whose
 // After is the account as it is under the lock.
 func (s *Service) edit(ctx context.Context, caller Caller, p permit, change func(*stored.Commit) error) (stored.Account, error) {
-	return s.commit(ctx, caller, p.account.UsernameKey, func() (stored.Commit, error) {
-		commit, err := s.unchanged(ctx, p)
-		if err == nil {
-			err = change(&commit)
-		}
-		return commit, err
-	})
+	return s.editAs(ctx, caller, p, "", change)
 }
+
+// editAs is edit for a change that also gives the account a canonical name, unless that is "".
+func (s *Service) editAs(ctx context.Context, caller Caller, p permit, newName string, change func(*stored.Commit) error) (stored.Account, error) {
+	for {
+		name := p.account.UsernameKey
+		account, err := s.commit(ctx, caller, name, cmp.Or(newName, name), func() (stored.Commit, error) {
+			commit, err := s.unchanged(ctx, p)
+			if err == nil {
+				err = change(&commit)
+			}
+			return commit, err
+		})
+		renamed, isRenamed := errors.AsType[renamedTo](err)
+		if !isRenamed {
+			return account, err
+		}
+		p.account.UsernameKey = string(renamed)
+	}
+}
+
+// renamedTo is the error of a caller who holds the lock of an account's former name.
+type renamedTo string
+
+func (renamedTo) Error() string { return "the account has been renamed" }
 
 // unchanged reads a permit's account again, and returns a commit that leaves it as it is.
 func (s *Service) unchanged(ctx context.Context, p permit) (stored.Commit, error) {
@@ -114,9 +145,12 @@ func (s *Service) unchanged(ctx context.Context, p permit) (stored.Commit, error
 	if err != nil {
 		return stored.Commit{}, err
 	}
-	// While the caller waited, the account may have been deleted and its name taken again.
+	// While the caller waited, the account may have been renamed or deleted, and its name taken again.
 	if current == nil || current.ID != p.account.ID {
-		return stored.Commit{}, p.lapsed
+		if current, err = s.accountByID(ctx, p.account.ID); current == nil {
+			return stored.Commit{}, cmp.Or(err, p.lapsed)
+		}
+		return stored.Commit{}, models.Busy(renamedTo(current.UsernameKey))
 	}
 	if p.recheck != nil {
 		err = p.recheck(ctx, *current)
@@ -124,15 +158,31 @@ func (s *Service) unchanged(ctx context.Context, p permit) (stored.Commit, error
 	return stored.Commit{Before: current, After: *current}, err
 }
 
-func (s *Service) underLock(ctx context.Context, name string, change func(*locks.Lock) (stored.Account, error)) (stored.Account, error) {
+// underLocks takes two names' locks in the order of the names, so that two renames
+// cannot each hold the lock that the other waits for.
+func (s *Service) underLocks(ctx context.Context, a, b string, change func(lockA, lockB *locks.Lock) error) error {
+	return s.underLock(ctx, min(a, b), func(first *locks.Lock) error {
+		if a == b {
+			return change(first, first)
+		}
+		return s.underLock(ctx, max(a, b), func(second *locks.Lock) error {
+			if a < b {
+				return change(first, second)
+			}
+			return change(second, first)
+		})
+	})
+}
+
+func (s *Service) underLock(ctx context.Context, name string, change func(*locks.Lock) error) error {
 	start := time.Now()
 	lock, err := s.config.Locks.TryLock4Reg(ctx, name)
 	switch {
 	case errors.Is(err, locks.ErrTimeout):
 		s.config.ObserveLock(LockTimedOut, time.Since(start))
-		return stored.Account{}, models.Busy(err)
+		return models.Busy(err)
 	case err != nil:
-		return stored.Account{}, models.Unavailable(err)
+		return models.Unavailable(err)
 	case lock.TookOver:
 		s.config.ObserveLock(LockTookOver, time.Since(start))
 	default:

@@ -29,8 +29,11 @@ func (s *Service) CancelPendingEmail(ctx context.Context, me SignedIn) (string, 
 	if err := s.links.CancelPendingEmail(ctx, me.Account); err != nil {
 		return "", err
 	}
-	me, err := s.Authenticate(ctx, me.Token)
-	return me.Account.Email, err
+	now, err := s.Authenticate(ctx, me.Token)
+	if err == nil && now.Account.UsernameKey != me.Account.UsernameKey {
+		return s.CancelPendingEmail(ctx, now) // a rename may have moved the links first
+	}
+	return now.Account.Email, err
 }
 
 // ResendVerification mails a new link to the pending address, or else to an unverified
@@ -154,7 +157,7 @@ func (s *Service) ConfirmEmail(ctx context.Context, caller Caller, token string)
 			return err
 		}
 		commit.After.Email, commit.After.EmailKey = email.Typed, email.Key
-		commit.Event = stored.Event{Type: stored.EmailChanged, PreviousEmail: before.Email}
+		commit.Event.Type, commit.Event.PreviousEmail = stored.EmailChanged, before.Email
 		tellOldAddress(commit, link.Asked, cmp.Or(link.Language, caller.Language))
 		return nil
 	})

@@ -13,7 +13,7 @@ import (
 // expiryOf returns when an account is deleted unless it confirms an email, or the zero time.
 func (s *Service) expiryOf(account stored.Account) time.Time {
 	// A disabled account stays, so that its name and email stay blocked.
-	if s.config.Rules.ExpireAfter == 0 || !account.Details.NeverConfirmed || account.Disabled {
+	if s.config.Rules.ExpireAfter == 0 || !account.Details.NeverConfirmed || account.Disabled || account.Details.Admin {
 		return time.Time{}
 	}
 	return account.CreatedAt.Add(s.config.Rules.ExpireAfter)

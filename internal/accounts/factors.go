@@ -37,8 +37,8 @@ func (s *Service) Factors(ctx context.Context, me SignedIn) (stored.Factors, err
 
 // own returns all that is stored of the caller's account.
 func (s *Service) own(ctx context.Context, me SignedIn) (stored.Account, error) {
-	account, err := s.document(ctx, me.Account.UsernameKey)
-	if account == nil || account.ID != me.Account.ID {
+	account, err := s.accountByID(ctx, me.Account.ID)
+	if account == nil {
 		return stored.Account{}, cmp.Or(err, errUnauthenticated)
 	}
 	return *account, nil
@@ -49,19 +49,32 @@ func (s *Service) own(ctx context.Context, me SignedIn) (stored.Account, error) 
 func (s *Service) confirmFactorChange(ctx context.Context, caller Caller, me SignedIn, account stored.Account, given Confirmation) (SignedIn, error) {
 	err := s.confirmOwner(ctx, caller, me, "password", given.Password, nil)
 	if err != nil || me.TwoStep || account.Details.TOTP == nil {
-		return me, err
+		return me, cmp.Or(err, mayChangeFactors(me, account))
 	}
 	_, err = s.proveCode(ctx, caller, account, given.Code)
 	me.TwoStep = err == nil
 	return me, err
 }
 
+// mayChangeFactors keeps a password alone from adding a factor that would open the console.
+func mayChangeFactors(me SignedIn, account stored.Account) error {
+	switch {
+	case me.TwoStep:
+		return nil
+	case account.Details.TOTP != nil:
+		return errCodeRequired
+	case account.Details.Admin:
+		return failure(CodePasskeyRequired, "This account may use the console. To change its factors, sign in with a passkey.")
+	}
+	return nil
+}
+
 // changeFactors commits a change of a factor, with its event and its mail.
 func (s *Service) changeFactors(ctx context.Context, caller Caller, me SignedIn, did stored.EventType, notice mail.Kind, change func(*stored.Commit) error) error {
 	_, err := s.edit(ctx, caller, s.sessionPermit(me), func(commit *stored.Commit) error {
-		// Codes may have been turned on since confirmFactorChange.
-		if commit.Before.Details.TOTP != nil && !me.TwoStep {
-			return errCodeRequired
+		// Codes may have been turned on since confirmFactorChange, or the account promoted.
+		if err := mayChangeFactors(me, *commit.Before); err != nil {
+			return err
 		}
 		commit.Event.Type, commit.KeepSession = did, stored.Digest(me.Token)
 		commit.Mail = []stored.Mail{mail.New(notice, commit.Before.Account, caller.Language)}

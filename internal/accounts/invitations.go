@@ -11,6 +11,9 @@ import (
 	"roster/models"
 )
 
+// InvitationLife is how long an invitation works, unless its maker says otherwise.
+const InvitationLife = 7 * 24 * time.Hour
+
 // maxInvitationUses is far more than a site needs, and is a number that Lua keeps exact.
 const maxInvitationUses = 1_000_000
 

@@ -1,6 +1,7 @@
 package accounts
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -17,11 +18,12 @@ func (s *Service) Find(ctx context.Context, username string) (models.Account, er
 	if refusal != nil {
 		return models.Account{}, errNoAccount
 	}
-	return orNotFound(s.document(ctx, name.Key))
+	account, err := orNotFound(s.document(ctx, name.Key))
+	return account.Account, err
 }
 
 // Identify is Find for an operator, who may also give an email, or "id:" and an id.
-func (s *Service) Identify(ctx context.Context, who string) (models.Account, error) {
+func (s *Service) Identify(ctx context.Context, who string) (stored.Account, error) {
 	if id, isID := strings.CutPrefix(strings.TrimSpace(who), "id:"); isID {
 		return orNotFound(s.accountByID(ctx, strings.TrimSpace(id)))
 	}
@@ -29,47 +31,11 @@ func (s *Service) Identify(ctx context.Context, who string) (models.Account, err
 	return orNotFound(account, err)
 }
 
-func orNotFound(account *stored.Account, err error) (models.Account, error) {
-	if err != nil {
-		return models.Account{}, err
-	}
+func orNotFound(account *stored.Account, err error) (stored.Account, error) {
 	if account == nil {
-		return models.Account{}, errNoAccount
+		return stored.Account{}, cmp.Or(err, errNoAccount)
 	}
-	return account.Account, nil
-}
-
-// SetDisabled disables or enables an account. Disabling ends its sessions and links.
-func (s *Service) SetDisabled(ctx context.Context, who string, disabled bool) error {
-	account, err := s.Identify(ctx, who)
-	if err != nil {
-		return err
-	}
-	_, err = s.edit(ctx, operator, permit{account: account, lapsed: errNoAccount}, func(commit *stored.Commit) error {
-		commit.After.Disabled = disabled
-		if disabled {
-			commit.After.Restamp()
-		}
-		switch {
-		case commit.Before.Disabled == disabled:
-			commit.Event.Type = stored.Hidden
-		case disabled:
-			commit.Event.Type = stored.Disabled
-		default:
-			commit.Event.Type = stored.Enabled
-		}
-		return nil
-	})
-	return err
-}
-
-// Remove deletes an account on an operator's word.
-func (s *Service) Remove(ctx context.Context, who string) error {
-	account, err := s.Identify(ctx, who)
-	if err != nil {
-		return err
-	}
-	return s.remove(ctx, operator, permit{account: account, lapsed: errNoAccount})
+	return *account, nil
 }
 
 // DeleteAccount deletes the caller's own account, and frees its name and email.
@@ -78,6 +44,11 @@ func (s *Service) DeleteAccount(ctx context.Context, caller Caller, me SignedIn,
 		return err
 	}
 	return s.remove(ctx, caller, s.sessionPermit(me))
+}
+
+// LimitDownload counts a user's request for all their data, which takes several queries.
+func (s *Service) LimitDownload(ctx context.Context, caller Caller) error {
+	return s.limitAddress(ctx, caller, "downloads", s.limits.SignIns)
 }
 
 // IsDeleted reports whether an id was that of an account which has been deleted.
@@ -89,7 +60,7 @@ func (s *Service) IsDeleted(ctx context.Context, id string) (bool, error) {
 func (s *Service) remove(ctx context.Context, caller Caller, p permit) error {
 	account, err := s.edit(ctx, caller, p, func(commit *stored.Commit) error {
 		commit.After, commit.Event.Type = commit.Before.Tombstone(), stored.Deleted
-		if caller != operator && caller != upkeep {
+		if caller.actor == "" {
 			commit.Mail = []stored.Mail{mail.New(mail.AccountDeleted, commit.Before.Account, caller.Language)}
 		}
 		return nil

@@ -2,6 +2,7 @@ package accounts
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"roster/internal/input"
@@ -13,17 +14,35 @@ import (
 // obstacles is what stands in the way of a sign-up.
 type obstacles struct {
 	store.Claims
-	lookAlike bool
+	// held is set if the name is kept for an account that gave it up.
+	held, lookAlike bool
 }
 
 func (s *Service) obstaclesTo(ctx context.Context, request signUp) (obstacles, error) {
-	claims, lookAlike, err := s.store.ClaimsWith(ctx, request.username.Key, request.email.Key, request.lookAlikes)
-	return obstacles{claims, lookAlike}, err
+	return s.obstaclesFor(ctx, "", request.username.Key, request.email.Key, request.lookAlikes)
+}
+
+// obstaclesFor leaves out what belongs to the account with the canonical name own, if any.
+func (s *Service) obstaclesFor(ctx context.Context, own, name, email string, lookAlikes []stored.ClaimKey) (obstacles, error) {
+	claims, owners, err := s.store.ClaimsWith(ctx, name, email, append(slices.Clip(lookAlikes), stored.FormerClaim.Of(name)))
+	if err != nil {
+		return obstacles{}, err
+	}
+	heldFor := stored.HeldFor(owners[len(lookAlikes)])
+	found := obstacles{Claims: claims, held: heldFor != "" && heldFor != own}
+	if name == own {
+		found.Account = nil
+	}
+	for i, key := range lookAlikes {
+		isAnothers := func(claim stored.Claim) bool { return claim.OwnerName() != own }
+		found.lookAlike = found.lookAlike || owners[i] != "" && slices.ContainsFunc(key.Claims(owners[i]), isAnothers)
+	}
+	return found, nil
 }
 
 func (o obstacles) nameConflict() *models.Error {
 	switch {
-	case o.Account != nil:
+	case o.Account != nil || o.held:
 		return models.UsernameConflict()
 	case o.lookAlike:
 		return stored.LookAlikeConflict()

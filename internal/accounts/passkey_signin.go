@@ -39,27 +39,40 @@ func (s *Service) beginPasskeySignIn(ctx context.Context, caller Caller, only st
 // SignInWithPasskey starts a session. The device has verified its user, so no code is
 // needed. A refused answer fails with CodeInvalidCredentials.
 func (s *Service) SignInWithPasskey(ctx context.Context, caller Caller, answer Answer) (SignedIn, error) {
-	if err := s.limitAddress(ctx, caller, "sign-ins", s.limits.SignIns); err != nil {
+	accountID, proof, err := s.provePasskey(ctx, caller, answer)
+	if err != nil {
+		s.logRefusal(caller, signInFailed, accountID, err)
 		return SignedIn{}, err
+	}
+	return s.StartSession(ctx, caller, proof)
+}
+
+// provePasskey names the account also on a failure, if it is known by then.
+func (s *Service) provePasskey(ctx context.Context, caller Caller, answer Answer) (accountID string, _ Proof, _ error) {
+	if err := s.limitAddress(ctx, caller, "sign-ins", s.limits.SignIns); err != nil {
+		return accountID, Proof{}, err
 	}
 	challenge, err := s.takeChallenge(ctx, stored.PasskeySignIn, answer, "")
 	if challenge == nil {
-		return SignedIn{}, cmp.Or(err, deadChallenge(models.CodeInvalidCredentials))
+		return accountID, Proof{}, cmp.Or(err, deadChallenge(models.CodeInvalidCredentials))
 	}
 	assertion, err := passkeys.ParseAssertion(answer.Credential)
 	if err != nil {
-		return SignedIn{}, badCredential(models.CodeInvalidCredentials, err)
+		return accountID, Proof{}, badCredential(models.CodeInvalidCredentials, err)
 	}
 	account, err := s.accountByID(ctx, cmp.Or(challenge.AccountID, assertion.AccountID))
 	if err != nil {
-		return SignedIn{}, err
+		return accountID, Proof{}, err
+	}
+	if account != nil {
+		accountID = account.ID
 	}
 	if account == nil || account.Details.PasskeyIndex(assertion.PasskeyID) < 0 {
-		return SignedIn{}, errUnknownPasskey
+		return accountID, Proof{}, errUnknownPasskey
 	}
 	passkey := account.Details.Passkeys[account.Details.PasskeyIndex(assertion.PasskeyID)]
 	if err := s.config.Passkeys.Verify(assertion, challenge.Nonce, account.ID, passkey); err != nil {
-		return SignedIn{}, badCredential(models.CodeInvalidCredentials, err)
+		return accountID, Proof{}, badCredential(models.CodeInvalidCredentials, err)
 	}
-	return s.StartSession(ctx, caller, Proof{account: *account, twoStep: true, passkeyID: passkey.ID, passkeyUsed: time.Now()})
+	return accountID, Proof{account: *account, twoStep: true, passkeyID: passkey.ID, passkeyUsed: time.Now()}, nil
 }

@@ -36,6 +36,7 @@ func (s *Service) confirmOwner(ctx context.Context, caller Caller, me SignedIn, 
 	case err != nil:
 		return err
 	case !verdict.Right:
+		s.logRefusal(caller, confirmationFailed, me.Account.ID, errCredentials)
 		return withDelay(models.Invalid(&models.FieldError{Field: field, Reason: models.PasswordWrong}, other), verdict.Delay)
 	}
 	return models.Invalid(other)
@@ -72,7 +73,7 @@ func PasswordMark(account models.Account) string { return stored.Digest(guessSub
 // RepeatPassword is for a form that is sent again after it has set a password. It
 // succeeds if that is the account's password, and otherwise fails with CodeInvalidCredentials.
 func (s *Service) RepeatPassword(ctx context.Context, caller Caller, account models.Account, typed string) (Proof, error) {
-	if _, err := s.tryPassword(ctx, caller, guessSubject(account), typed, account.PasswordHash); err != nil {
+	if _, err := s.tryPassword(ctx, caller, guessSubject(account), typed, account); err != nil {
 		return Proof{}, err
 	}
 	// The first request may have failed in its wait for a replica or the backup.

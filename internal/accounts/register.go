@@ -80,7 +80,7 @@ func (s *Service) Register(ctx context.Context, caller Caller, typed Registratio
 		replay: func(claims store.Claims) (stored.Commit, error) {
 			// This tests a password, so it counts as a sign-in attempt.
 			account := *claims.Account
-			_, err := s.tryPassword(ctx, caller, guessSubject(account), typed.Password, account.PasswordHash)
+			_, err := s.tryPassword(ctx, caller, guessSubject(account), typed.Password, account)
 			if models.CodeOf(err) == models.CodeInvalidCredentials || err == nil && claims.Receipt != request.receipt(account, fingerprint) {
 				err = errOtherRequest
 			}
@@ -109,7 +109,7 @@ func (s *Service) firstLook(ctx context.Context, caller Caller, request signUp) 
 
 // create is the part of every sign-up that runs under the name's lock.
 func (s *Service) create(ctx context.Context, caller Caller, request signUp, way wayIn) (stored.Account, error) {
-	return s.commit(ctx, caller, request.username.Key, func() (stored.Commit, error) {
+	return s.commit(ctx, caller, request.username.Key, request.username.Key, func() (stored.Commit, error) {
 		// Whoever held the lock before may have taken the name.
 		found, err := s.obstaclesTo(ctx, request)
 		if request.repeats(found.Claims) {
@@ -127,7 +127,7 @@ func (s *Service) create(ctx context.Context, caller Caller, request signUp, way
 		link.Next = request.form.Next
 		return stored.Commit{
 			After:           account,
-			Event:           stored.Event{Type: stored.Created, Terms: request.form.Terms},
+			Event:           stored.Event{Type: stored.Created, Particulars: stored.Particulars{Terms: request.form.Terms}},
 			Mail:            []stored.Mail{link},
 			Receipt:         request.receipt(account.Account, fingerprint),
 			IsSignUp:        true,

@@ -43,12 +43,14 @@ type Reset struct {
 	RemovesFactors bool
 
 	linkID string
+	// mailed is false for a link that an operator has handed over.
+	mailed bool
 	permit permit
 }
 
 // PeekReset returns what a reset link or an undo link would do, without spending it.
 func (s *Service) PeekReset(ctx context.Context, token string) (Reset, error) {
-	link, p, err := s.openLink(ctx, token, mail.Reset)
+	link, p, err := s.openLink(ctx, token, mail.Reset, handedOver)
 	if errors.Is(err, stored.ErrDeadLink) {
 		return s.openUndoLink(ctx, token)
 	}
@@ -56,12 +58,20 @@ func (s *Service) PeekReset(ctx context.Context, token string) (Reset, error) {
 		return Reset{}, err
 	}
 	account, err := s.document(ctx, p.account.UsernameKey)
-	removes := account != nil && account.Details.NeverConfirmed && account.Details.Count() > 0
-	return Reset{Account: p.account, Next: link.Next, RemovesFactors: removes, linkID: link.ID, permit: p}, err
+	reset := Reset{Account: p.account, Next: link.Next, linkID: link.ID, mailed: link.Purpose == string(mail.Reset), permit: p}
+	reset.RemovesFactors = account != nil && reset.evicts(*account) && account.Details.Count() > 0
+	return reset, err
 }
 
-// ConfirmReset sets the password and ends every session. Since the link proves
-// who reads the address, it verifies that too. A refused password spends nothing.
+// evicts reports whether the link is the first proof of the account's address. Whoever
+// signed up with that may be a squatter, who must keep no way in. An operator has
+// vouched for an account that is promoted.
+func (r Reset) evicts(account stored.Account) bool {
+	return r.mailed && account.Details.NeverConfirmed && !account.Details.Admin
+}
+
+// ConfirmReset sets the password and ends every session. A mailed link proves
+// who reads the address, and so verifies that too. A refused password spends nothing.
 func (s *Service) ConfirmReset(ctx context.Context, caller Caller, token, password string) (Proof, error) {
 	reset, err := s.PeekReset(ctx, token)
 	if err != nil {
@@ -80,11 +90,9 @@ func (s *Service) ConfirmReset(ctx context.Context, caller Caller, token, passwo
 	} else {
 		account, err = s.edit(ctx, caller, reset.permit, func(commit *stored.Commit) error {
 			hash, err := s.config.Hasher.Hash(ctx, password)
-			commit.SpendLink, commit.After.EmailVerified = reset.linkID, true
+			commit.SpendLink, commit.After.EmailVerified = reset.linkID, commit.Before.EmailVerified || reset.mailed
 			setPassword(commit, caller, hash)
-			// This is the first proof of the address. Whoever signed up with it may be a
-			// squatter, who must keep no way in.
-			if commit.Before.Details.NeverConfirmed {
+			if reset.evicts(*commit.Before) {
 				removeFactorsSince(commit, caller, 0)
 			}
 			return err
@@ -101,7 +109,7 @@ func (s *Service) ConfirmReset(ctx context.Context, caller Caller, token, passwo
 // Otherwise it fails with CodeInvalidToken.
 func (s *Service) RepeatReset(ctx context.Context, caller Caller, token, password string) (Proof, error) {
 	ended, err := s.EndedLink(ctx, token)
-	if purpose := mail.Kind(ended.Purpose); purpose != mail.UndoEmailChange && (purpose != mail.Reset || ended.End != stored.LinkUsed) {
+	if purpose := mail.Kind(ended.Purpose); purpose != mail.UndoEmailChange && (purpose != mail.Reset && purpose != handedOver || ended.End != stored.LinkUsed) {
 		return Proof{}, cmp.Or(err, stored.ErrDeadLink)
 	}
 	account, err := s.accountByID(ctx, ended.AccountID)

@@ -21,7 +21,8 @@ var (
 )
 
 // proveCode checks a code within the limit on guessing, and spends it.
-func (s *Service) proveCode(ctx context.Context, caller Caller, account stored.Account, typed string) (Proof, error) {
+func (s *Service) proveCode(ctx context.Context, caller Caller, account stored.Account, typed string) (_ Proof, err error) {
+	defer func() { s.logRefusal(caller, signInFailed, account.ID, err) }()
 	code := totp.ParseCode(typed)
 	if code == "" {
 		return Proof{}, errCodeRequired

@@ -43,6 +43,8 @@ type Config struct {
 	MailQueued        func()
 	PasswordMinLength int
 	Rules             admission.Rules
+	// RenameEvery is how often users may change their own name. Zero means never.
+	RenameEvery time.Duration
 	// Passkeys is nil if they cannot work at the site's address.
 	Passkeys *passkeys.Site
 	// SecretKeys is empty if authenticator apps are not offered. SiteName labels an app's entry.
@@ -109,14 +111,12 @@ type Caller struct {
 	// SharesToken is set if a new session's token goes in a cookie that subdomains see.
 	SharesToken bool
 
-	// actor is set only for the callers below. Any other is a user.
-	actor stored.Actor
+	// actor is empty for a user.
+	actor  stored.Actor
+	reason string
 }
 
-var (
-	operator = Caller{actor: stored.ByOperator}
-	upkeep   = Caller{actor: stored.ByRoster}
-)
+var upkeep = Caller{actor: stored.ByRoster}
 
 // address returns "" if the caller has none.
 func (c Caller) address() string {
@@ -144,29 +144,20 @@ func (s *Service) document(ctx context.Context, name string) (*stored.Account, e
 
 // accountByEmail returns all that is stored of the account with a canonical email, or nil.
 func (s *Service) accountByEmail(ctx context.Context, email string) (*stored.Account, error) {
-	owners, err := s.store.EmailOwners(ctx, email)
-	if err != nil {
-		return nil, err
-	}
-	// The second read is made even for nobody, so that both cases take as long.
-	account, err := s.document(ctx, owners[0])
-	if account == nil || account.EmailKey != email {
-		return nil, err
-	}
-	return account, nil
+	return s.holder(ctx, stored.EmailClaim.Of(email))
 }
 
 // accountByID returns all that is stored of the account with an id, or nil.
 func (s *Service) accountByID(ctx context.Context, id string) (*stored.Account, error) {
-	owners, err := s.store.Owners(ctx, stored.IDClaim.Of(id))
+	return s.holder(ctx, stored.IDClaim.Of(id))
+}
+
+func (s *Service) holder(ctx context.Context, claim stored.ClaimKey) (*stored.Account, error) {
+	found, err := s.store.Holders(ctx, claim)
 	if err != nil {
 		return nil, err
 	}
-	account, err := s.document(ctx, owners[0])
-	if account == nil || account.ID != id {
-		return nil, err
-	}
-	return account, nil
+	return found[0], nil
 }
 
 func failure(code models.Code, detail string) error {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"log/slog"
 	"slices"
 	"strings"
 	"time"
@@ -87,7 +88,8 @@ func (p Proof) admits(account stored.Account) error {
 
 // StartSession issues every session, so a check that is made here has no way round it.
 // It fails with CodeRequired if the proof lacks the account's second step.
-func (s *Service) StartSession(ctx context.Context, caller Caller, proof Proof) (SignedIn, error) {
+func (s *Service) StartSession(ctx context.Context, caller Caller, proof Proof) (_ SignedIn, err error) {
+	defer func() { s.logRefusal(caller, signInFailed, proof.account.ID, err) }()
 	account := &proof.account
 	if err := proof.admits(*account); err != nil {
 		return SignedIn{}, err
@@ -97,25 +99,26 @@ func (s *Service) StartSession(ctx context.Context, caller Caller, proof Proof) 
 			return SignedIn{}, err
 		}
 	}
-	token, hostKey := stored.NewToken(account.UsernameKey), ""
-	grant := proof.grant(caller, token)
-	if caller.SharesToken {
-		hostKey = rand.Text()
-		grant.HostKey = stored.Digest(hostKey)
-	}
 	for {
+		token, hostKey := stored.NewToken(account.UsernameKey), ""
+		grant := proof.grant(caller, token)
+		if caller.SharesToken {
+			hostKey = rand.Text()
+			grant.HostKey = stored.Digest(hostKey)
+		}
 		added, err := s.store.AddSession(ctx, *account, grant)
 		if err != nil {
 			return SignedIn{}, err
 		}
 		if added {
-			session := signedIn(token, grant, proof.Account())
+			s.logSecurity(caller, signedInEvent, account.ID, slog.Bool("two_step", proof.twoStep))
+			session := signedIn(token, grant, account.Account)
 			session.NewHostKey = hostKey
 			return session, nil
 		}
 		// The account changed while the proof was checked. It may have turned codes on,
-		// lost this passkey, or got a new password.
-		if account, err = s.document(ctx, account.UsernameKey); account == nil {
+		// lost this passkey, or got a new password or name.
+		if account, err = s.accountByID(ctx, account.ID); account == nil {
 			return SignedIn{}, cmp.Or(err, errCredentials)
 		}
 		if err := proof.admits(*account); err != nil {

@@ -44,11 +44,11 @@ func (s *Service) ProvePassword(ctx context.Context, caller Caller, login, typed
 	if err != nil {
 		return Proof{}, err
 	}
-	var hash string
+	var claimed models.Account
 	if account != nil {
-		subject, hash = guessSubject(account.Account), account.PasswordHash
+		subject, claimed = guessSubject(account.Account), account.Account
 	}
-	match, err := s.tryPassword(ctx, caller, subject, typedPassword, hash)
+	match, err := s.tryPassword(ctx, caller, subject, typedPassword, claimed)
 	if err != nil {
 		return Proof{}, err
 	}
@@ -80,13 +80,13 @@ func guessSubject(account models.Account) string {
 
 // tryPassword checks a password within the limits on sign-ins and on guessing.
 // A wrong one fails with CodeInvalidCredentials.
-func (s *Service) tryPassword(ctx context.Context, caller Caller, subject, typed, hash string) (password.Match, error) {
+func (s *Service) tryPassword(ctx context.Context, caller Caller, subject, typed string, account models.Account) (match password.Match, err error) {
+	defer func() { s.logRefusal(caller, signInFailed, account.ID, err) }()
 	if err := s.limitAddress(ctx, caller, "sign-ins", s.limits.SignIns); err != nil {
 		return password.Match{}, err
 	}
-	var match password.Match
 	verdict, err := s.limits.Guess(ctx, subject, limits.Network(caller.Address), func() (right bool, err error) {
-		match, err = s.config.Hasher.Verify(ctx, typed, hash)
+		match, err = s.config.Hasher.Verify(ctx, typed, account.PasswordHash)
 		return match.OK, err
 	})
 	switch {

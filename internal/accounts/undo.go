@@ -92,7 +92,7 @@ func (s *Service) takeBack(ctx context.Context, caller Caller, account models.Ac
 			}
 			setPassword(commit, caller, hash)
 			if commit.After.EmailKey != commit.Before.EmailKey {
-				commit.Event = stored.Event{Type: stored.EmailChanged, PreviousEmail: commit.Before.Email}
+				commit.Event.Type, commit.Event.PreviousEmail = stored.EmailChanged, commit.Before.Email
 			}
 			removeFactorsSince(commit, caller, former.Asked)
 			return nil

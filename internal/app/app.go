@@ -16,6 +16,7 @@ import (
 	"roster/internal/accounts"
 	"roster/internal/admission"
 	"roster/internal/brand"
+	"roster/internal/desk"
 	"roster/internal/embedded"
 	"roster/internal/limits"
 	"roster/internal/mail"
@@ -32,6 +33,7 @@ import (
 type App struct {
 	Accounts *accounts.Service
 	Profiles *profiles.Service
+	Desk     *desk.Desk
 	Store    *store.Store
 	Backup   *backup.Backup
 	Locks    *locks.Locker
@@ -41,6 +43,7 @@ type App struct {
 
 	config     Config
 	site       site
+	support    support
 	brand      brand.Brand
 	rules      admission.Rules
 	passkeys   *passkeys.Site
@@ -77,6 +80,7 @@ func Open(ctx context.Context, config Config, log *slog.Logger) (*App, error) {
 	a.StartBackup()
 	// Only a server does these. A command may have been given other settings, or none.
 	a.startMail()
+	a.startWebhooks()
 	a.startPruning()
 	a.startExpiry()
 	return a, nil
@@ -101,6 +105,9 @@ func connect(ctx context.Context, config Config, log *slog.Logger, serving bool)
 	if a.site, err = config.parseSite(); err != nil {
 		return nil, err
 	}
+	if a.support, err = config.parseSupport(); err != nil {
+		return nil, err
+	}
 	if a.rules, err = admission.Load(config.Admission); err != nil {
 		return nil, err
 	}
@@ -123,7 +130,7 @@ func connect(ctx context.Context, config Config, log *slog.Logger, serving bool)
 	if err := a.assemble(); err != nil {
 		return nil, err
 	}
-	if a.folder != nil && a.folder.Owned() {
+	if a.OwnsDataFolder() {
 		if err := a.fillEmbeddedRedis(ctx); err != nil {
 			return nil, err
 		}
@@ -155,6 +162,7 @@ func (a *App) assemble() (err error) {
 		MailQueued:        a.mailer.Wake,
 		PasswordMinLength: a.config.PasswordMinLength,
 		Rules:             a.rules,
+		RenameEvery:       a.support.renameEvery,
 		Passkeys:          a.passkeys,
 		SecretKeys:        a.secretKeys,
 		SiteName:          a.brand.Name(),
@@ -162,6 +170,7 @@ func (a *App) assemble() (err error) {
 		ObserveLock:       a.metrics.observeLock,
 		Log:               a.log,
 	})
+	a.Desk = a.newDesk()
 	return nil
 }
 

@@ -25,6 +25,11 @@ type Config struct {
 	Brand     brand.Config     `group:"Your site" embed:""`
 	Admission admission.Config `group:"Who may join" embed:""`
 
+	RenameEvery    string   `group:"Support and apps" default:"720h" placeholder:"DURATION" help:"How often users may change their own name, or off. Default: 720h."`
+	AdminTokens    []string `group:"Support and apps" placeholder:"NAME=SECRET" help:"Who may call the admin API. A secret has at least 32 characters. Default: no admin API."`
+	WebhookURL     string   `group:"Support and apps" name:"webhook-url" placeholder:"URL" help:"Where to send each event, as a Standard Webhook. Default: nowhere."`
+	WebhookSecrets []string `group:"Support and apps" placeholder:"SECRET" help:"Secrets, each whsec_ and base64. Each signs every webhook."`
+
 	DataDir     string        `group:"Stores" default:"./data" help:"Folder for the embedded stores, and for mail without --smtp."`
 	Redis       string        `group:"Stores" placeholder:"URL" help:"Redis, as redis://user:password@host:6379/0. Needs --mysql. Default: embedded."`
 	MySQL       string        `group:"Stores" name:"mysql" placeholder:"DSN" help:"MySQL, as user:password@tcp(host:3306)/database. Needs --redis."`

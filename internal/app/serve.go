@@ -32,7 +32,7 @@ func Listen(config *Config) (net.Listener, error) {
 // Handler returns the pages and the JSON API.
 func (a *App) Handler() (http.Handler, error) {
 	config := handlers.Config{
-		Accounts: a.Accounts, Profiles: a.Profiles, Log: a.log,
+		Accounts: a.Accounts, Profiles: a.Profiles, Desk: a.Desk, AdminTokens: a.support.adminTokens, Log: a.log,
 		BaseURL: a.site.baseURL, CookieDomain: a.site.cookieDomain, Brand: a.brand,
 		TrustedProxies: a.site.trustedProxies, CORSOrigins: a.site.corsOrigins,
 	}

@@ -78,7 +78,7 @@ func (a *App) openEmbedded(ctx context.Context, serving bool) (redisURL string, 
 		return "", err
 	}
 	a.onClose(folder.Close)
-	a.sqlName, a.folder = "SQLite in "+a.config.DataDir, folder
+	a.sqlName, a.folder = "SQLite in "+a.config.dataPath(), folder
 	dialector, err := embedded.SQLite(a.config.DataDir)
 	if err != nil {
 		return "", err

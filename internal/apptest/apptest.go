@@ -4,6 +4,7 @@ package apptest
 import (
 	"context"
 	"log/slog"
+	"net/netip"
 	"strings"
 	"sync"
 	"testing"
@@ -11,7 +12,9 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
+	"roster/internal/accounts"
 	"roster/internal/app"
+	"roster/internal/stored"
 	"roster/internal/testenv"
 	"roster/internal/totp"
 )
@@ -55,6 +58,17 @@ type Instance struct {
 	URL string
 	// Stop shuts it down in order. The test's end does so too.
 	Stop func()
+}
+
+// Operator makes changes as a command does.
+func (i *Instance) Operator() accounts.Operator {
+	return i.Accounts.As(stored.ByOperator, netip.Addr{}, "")
+}
+
+// SetDisabled is the change that tests most often need.
+func (i *Instance) SetDisabled(ctx context.Context, who string, disabled bool) error {
+	_, err := i.Operator().Change(ctx, who, accounts.Change{Disabled: &disabled})
+	return err
 }
 
 // Start returns an instance that is ready. It logs warnings and errors to the test.

@@ -3,11 +3,14 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"log/slog"
+	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -27,7 +30,8 @@ type commandLine struct {
 	Restore restoreCommand `cmd:"" help:"Bring back what either store has lost, and exit."`
 	Import  importCommand  `cmd:"" help:"Add the accounts of a CSV or JSON Lines file."`
 	Export  exportCommand  `cmd:"" help:"Write every account to standard output, with its password hash."`
-	Users   usersCommand   `cmd:"" help:"Show, disable, enable or delete an account."`
+	Users   usersCommand   `cmd:"" help:"Find accounts, and change them."`
+	Events  eventsCommand  `cmd:"" help:"Print what has happened to accounts, oldest first."`
 	Invite  inviteCommand  `cmd:"" help:"Print a link that lets somebody sign up, for --signups invite."`
 	Learn   learnCommand   `cmd:"" help:"Open the walkthrough, or run one of its experiments. It uses stores of its own."`
 	Version versionCommand `cmd:"" help:"Name this build."`
@@ -39,6 +43,8 @@ type invocation struct {
 	stdout, stderr io.Writer
 	log            *slog.Logger
 	walkthrough    fs.FS
+	// mayCreate lets the command begin an installation in empty stores.
+	mayCreate bool
 }
 
 // Run carries out a command line, and returns the exit code. Ending ctx asks the
@@ -54,6 +60,9 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer, walkthrou
 		kong.BindTo(ctx, (*context.Context)(nil)),
 	)
 	command, err := parser.Parse(args)
+	if err == nil {
+		err = checkDataDir(command, line.Config)
+	}
 	if err != nil {
 		report(stderr, err, "Run `roster --help` for the commands and flags.\n")
 		return 2
@@ -65,13 +74,27 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer, walkthrou
 		buffer := newLogBuffer(stderr)
 		logOut, flushLog = buffer, buffer.flush
 	}
-	err = command.Run(invocation{line.Config, stdout, stderr, line.logger(logOut), walkthrough})
+	err = command.Run(invocation{config: line.Config, stdout: stdout, stderr: stderr, log: line.logger(logOut), walkthrough: walkthrough})
 	flushLog()
 	if err != nil {
 		report(stderr, err, "")
 		return 1
 	}
 	return 0
+}
+
+// checkDataDir refuses a --data-dir that a variable, perhaps a forgotten one, would overrule.
+func checkDataDir(command *kong.Context, config app.Config) error {
+	given := func(flag string) bool {
+		return slices.ContainsFunc(command.Path, func(part *kong.Path) bool { return part.Flag != nil && part.Flag.Name == flag })
+	}
+	name, _, _ := strings.Cut(command.Command(), " ")
+	usesNoStores, keepsMailThere := name == "learn" || name == "version", name == "serve" && config.SMTP == ""
+	if given("data-dir") && config.Redis != "" && !given("redis") && !usesNoStores && !keepsMailThere {
+		return errors.New("--data-dir would be ignored, because ROSTER_REDIS is set: " +
+			"unset ROSTER_REDIS and ROSTER_MYSQL to use the folder, or leave --data-dir out to use the servers")
+	}
+	return nil
 }
 
 // report says nothing if the reader of the output has left, as `head` does.
@@ -89,38 +112,15 @@ func (line commandLine) logger(out io.Writer) *slog.Logger {
 	return slog.New(slog.NewTextHandler(out, options))
 }
 
-// withStores connects, and neither migrates nor recovers real stores.
-func (in invocation) withStores(ctx context.Context, use func(*app.App) error) error {
-	a, err := app.Connect(ctx, in.config, in.log)
-	if err != nil {
-		return err
-	}
-	defer a.Close()
-	return use(a)
-}
-
-// withRestored also does any recovery.
-func (in invocation) withRestored(ctx context.Context, use func(*app.App) error) error {
-	if in.config.Redis != "" { // the embedded Redis keeps every account in the heap
-		tuneForBulk()
-	}
-	return in.withStores(ctx, func(a *app.App) error {
-		if err := a.Restore(ctx); err != nil {
-			return err
-		}
-		return use(a)
-	})
-}
-
-// withService also keeps write-behind running.
-func (in invocation) withService(ctx context.Context, use func(*app.App) error) error {
-	return in.withRestored(ctx, func(a *app.App) error {
-		a.StartBackup()
-		return use(a)
-	})
-}
-
 func (in invocation) printf(format string, args ...any) error {
 	_, err := fmt.Fprintf(in.stdout, format, args...)
 	return err
+}
+
+// printJSON writes one value. With no indent, it takes one line.
+func printJSON[Value any](out io.Writer, value Value, indent string) error {
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", indent)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
 }

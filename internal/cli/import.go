@@ -17,6 +17,7 @@ import (
 type importCommand struct {
 	File      string             `arg:"" help:"CSV, or JSON Lines if the name ends in .jsonl; - for standard input."`
 	DryRun    bool               `help:"Report what would happen, and import nothing."`
+	Revive    bool               `help:"Let a row bring back a deleted account under its old id, if its name and email are free."`
 	Format    transfer.Format    `enum:",csv,jsonl" default:"" placeholder:"FORMAT" help:"csv or jsonl. Default: from the file's name."`
 	DateOrder transfer.DateOrder `enum:",dmy,mdy" default:"" placeholder:"ORDER" help:"How to read a date such as 01/02/2024: dmy or mdy. Default: refuse it."`
 }
@@ -30,6 +31,7 @@ func (c importCommand) Run(ctx context.Context, in invocation) error {
 		}
 		defer file.Close()
 	}
+	in.mayCreate = true
 	return in.withService(ctx, func(a *app.App) error {
 		var firstRefusal string
 		summary, err := c.importFile(ctx, in, a, file, func(line int, cause error) {
@@ -67,7 +69,7 @@ func (c importCommand) importFile(ctx context.Context, in invocation, a *app.App
 	}
 	return transfer.Importer{
 		Accounts: a.Accounts, Profiles: a.Profiles,
-		Format: c.format(), DateOrder: c.DateOrder, DryRun: c.DryRun,
+		Format: c.format(), DateOrder: c.DateOrder, DryRun: c.DryRun, Revive: c.Revive,
 		Refused: func(line int, cause error) {
 			makeRoom()
 			refused(line, cause)

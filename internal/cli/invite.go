@@ -23,6 +23,6 @@ func (c inviteCommand) Run(ctx context.Context, in invocation) error {
 		if in.config.Admission.SignUps != admission.ByInvitation {
 			in.log.Warn("an invitation counts only where `serve` has --signups invite")
 		}
-		return in.printf("%s/signup?invite=%s\n", a.BaseURL(), token)
+		return in.printf("%s\n", a.Desk.InvitationURL(token))
 	})
 }

@@ -1,13 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
-	"time"
+	"strings"
 
 	"roster/internal/app"
-	"roster/internal/stored"
 	"roster/models"
 )
 
@@ -25,37 +25,35 @@ type status struct {
 	RefillOpen          bool   `json:"refill_open,omitempty"`
 	BackupBlockedBy     string `json:"backup_blocked_by,omitempty"`
 	BackupBlockedReason string `json:"backup_blocked_reason,omitempty"`
+
+	WaitingMail       int64   `json:"waiting_mail,omitempty"`
+	WebhookLagSeconds float64 `json:"webhook_lag_seconds,omitempty"`
+	WebhookFailure    string  `json:"webhook_failure,omitempty"`
 }
 
 // Run needs only Redis, since the backlog matters most while MySQL is down.
 func (c statusCommand) Run(ctx context.Context, in invocation) error {
 	return in.withStores(ctx, func(a *app.App) error {
-		// This comes first, since the backup may show that Redis is not ready.
-		var backup stored.BackupStatus
-		pingErr := a.PingBackup(ctx)
-		backupErr := pingErr
-		if pingErr == nil {
-			backup, backupErr = a.Backup.Status(ctx)
-		}
-		redis, err := a.Store.State(ctx, stored.Progress{})
+		state, err := a.Desk.State(ctx)
 		if err != nil {
 			return err
 		}
-		// Before the first start there are no tables, which is no trouble.
-		if pingErr != nil || backupErr != nil && redis.Ready {
-			in.log.Warn(backupErr.Error())
+		redis, backup := state.Redis, state.Backup
+		// Until a recovery, the tables may be missing or of an older release, which is no trouble.
+		if state.BackupErr != nil {
+			if pingErr := a.PingBackup(ctx); pingErr != nil || redis.Ready {
+				in.log.Warn(cmp.Or(pingErr, state.BackupErr).Error())
+			}
 		}
 		if redis.Format > 0 && redis.Format < models.Format {
 			in.log.Warn("the stores are of an older release: `roster serve` or `roster restore` upgrades them", "format", redis.Format)
 		}
-		if stalled := backupErr != nil || backup.BlockedBy != ""; stalled && redis.Ready && redis.Refusal == "" && a.Accounts.WritesNeedBackup(redis) {
-			redis.Refusal = stored.BackupStalled
-		}
-		age := time.Duration(redis.BacklogMillis) * time.Millisecond
+		age := state.BacklogAge()
 		s := status{
 			Ready: redis.Ready, Accounts: redis.Accounts, Backlog: redis.Backlog, BacklogAgeSeconds: age.Seconds(),
 			WritesRefused: redis.Refusal.Sentence(), RefillOpen: backup.RefillOpen,
 			BackupBlockedBy: backup.BlockedBy, BackupBlockedReason: backup.BlockedReason,
+			WaitingMail: state.WaitingMail, WebhookLagSeconds: state.Webhook.Age.Seconds(), WebhookFailure: state.Webhook.Failure,
 		}
 		if c.JSON {
 			return json.NewEncoder(in.stdout).Encode(s)
@@ -75,6 +73,12 @@ func (s status) troubles() (lines string) {
 	if s.BackupBlockedBy != "" {
 		lines += fmt.Sprintf("the backup is blocked, because MySQL rejects the row of %q (%s): change or delete that account\n",
 			s.BackupBlockedBy, s.BackupBlockedReason)
+	}
+	if s.WaitingMail > 0 {
+		lines += fmt.Sprintf("waiting mail: %d\n", s.WaitingMail)
+	}
+	if s.WebhookLagSeconds > 0 || s.WebhookFailure != "" {
+		lines += strings.TrimSpace(fmt.Sprintf("webhooks are %.0f s behind. %s", s.WebhookLagSeconds, s.WebhookFailure)) + "\n"
 	}
 	return lines
 }

@@ -92,7 +92,7 @@ func replayLosesItsAccount(t *testing.T, c client) {
 	slow, u := instances[0].with("Idempotency-Key", "key"), newUser()
 	slow.signUpInvited(u, slow.invite("", 1, time.Hour)).is(201)
 	wake := slow.freeze(func() reply { return slow.signUp(u) }, recordKey("lock", u.name))
-	must(t, instances[1].Accounts.Remove(t.Context(), u.name))
+	must(t, instances[1].Operator().Remove(t.Context(), u.name))
 	wake().fails(403, "invite_required")
 }
 
@@ -145,7 +145,7 @@ func TestUnconfirmedAccountsExpire(t *testing.T) {
 	c.confirmReset(c.resetLink(reset.email), reset.password).is(204)
 	c.session(moved).changeEmail(moved.password, "new-"+moved.email).is(202)
 	c.confirmEmail(c.link("new-"+moved.email, "/verify")).is(204)
-	must(t, c.Accounts.SetDisabled(t.Context(), disabled.name, true))
+	must(t, c.SetDisabled(t.Context(), disabled.name, true))
 	c.importUsers(stored.Details{NeverConfirmed: true, Language: "en"}, imported)
 	// This writes an account as release 1 did.
 	lock, err := c.Locks.TryLock4Reg(t.Context(), old.name)

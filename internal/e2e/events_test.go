@@ -40,7 +40,7 @@ func events(t *testing.T, c client) {
 	u.password = newPassword()
 	c.confirmReset(c.resetLink(newEmail), u.password).is(204)
 	for _, disabled := range []bool{true, true, false, false} {
-		must(t, c.Accounts.SetDisabled(t.Context(), "id:"+u.id, disabled))
+		must(t, c.SetDisabled(t.Context(), "id:"+u.id, disabled))
 	}
 
 	var got []string

@@ -76,7 +76,7 @@ func (c client) importUsers(details stored.Details, users ...user) {
 		must(c.t, err)
 		batch = append(batch, account)
 	}
-	_, err := c.Accounts.Import(c.t.Context(), batch, false)
+	_, err := c.Accounts.Import(c.t.Context(), batch, stored.ImportMode{})
 	must(c.t, err)
 	must(c.t, c.Accounts.Settle(c.t.Context()))
 }
@@ -106,7 +106,7 @@ func TestLookAlikesAfterAnImportAndARestore(t *testing.T) {
 	c.session(latin).changePassword(latin.password, newPassword()).is(204)
 	c.session(cyrillic).deleteMe(cyrillic.password).is(204)
 	c.refusesLookAlike(third)
-	must(t, c.Accounts.Remove(t.Context(), latin.name))
+	must(t, c.Operator().Remove(t.Context(), latin.name))
 	c.signUp(third).is(201)
 	must(t, c.Backup.Verify(t.Context(), backup.Verification{Progress: func(int) {}, Report: func(d backup.Difference) { t.Error(d) }}))
 }

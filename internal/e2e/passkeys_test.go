@@ -52,7 +52,7 @@ func passkeyLife(t *testing.T, c client) {
 	me.call("DELETE", second.passkeyPath(), nil).fails(409, "last_way_in")
 	c.toldOf(first.user, "created email_verified passkey_added passkey_renamed passkey_removed", "passkey was added", "passkey was removed")
 
-	must(t, c.Accounts.SetDisabled(t.Context(), first.name, true))
+	must(t, c.SetDisabled(t.Context(), first.name, true))
 	c.signInWith(second).fails(403, "account_disabled")
 }
 

@@ -121,8 +121,8 @@ func operatorRacesNextOwner(t *testing.T, c client) {
 	instances := c.pair(briefLocks)
 	slow, fast := instances[0], instances[1]
 	for command, run := range map[string]func(name string) error{
-		"disable": func(name string) error { return slow.Accounts.SetDisabled(t.Context(), name, true) },
-		"delete":  func(name string) error { return slow.Accounts.Remove(t.Context(), name) },
+		"disable": func(name string) error { return slow.SetDisabled(t.Context(), name, true) },
+		"delete":  func(name string) error { return slow.Operator().Remove(t.Context(), name) },
 	} {
 		u := fast.register()
 		var err error

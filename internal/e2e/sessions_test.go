@@ -102,7 +102,7 @@ func disabling(t *testing.T, c client) {
 	u, keyed := newUser(), c.with("Idempotency-Key", "key")
 	keyed.signUp(u).is(201)
 	before, reset := c.session(u), c.resetLink(u.email)
-	must(t, c.Accounts.SetDisabled(t.Context(), u.name, true))
+	must(t, c.SetDisabled(t.Context(), u.name, true))
 
 	before.isSignedOut()
 	c.signIn(u.name, u.password).fails(403, "account_disabled")
@@ -113,7 +113,7 @@ func disabling(t *testing.T, c client) {
 	c.get("/profiles/"+u.name).fails(404, "not_found")
 	equal(t, "name", c.checkName(u.name).Reason, "taken")
 
-	must(t, c.Accounts.SetDisabled(t.Context(), u.name, false))
+	must(t, c.SetDisabled(t.Context(), u.name, false))
 	before.isSignedOut()
 	after := c.session(u)
 	after.me()
@@ -122,7 +122,7 @@ func disabling(t *testing.T, c client) {
 	key := stored.AccountPrefix + u.name
 	flagged := strings.TrimSuffix(c.Redis.Get(t.Context(), key).Val(), "}") + `,"d":true}`
 	must(t, c.Redis.Set(t.Context(), key, flagged, 0).Err())
-	must(t, c.Accounts.SetDisabled(t.Context(), u.name, true))
+	must(t, c.SetDisabled(t.Context(), u.name, true))
 	after.isSignedOut()
 }
 

@@ -14,9 +14,12 @@ import (
 const sqliteOptions = "_txlock=immediate&_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)" +
 	"&_pragma=synchronous(FULL)&_pragma=secure_delete(ON)"
 
+// DatabaseFile is in every data folder that holds an installation.
+const DatabaseFile = "roster.db"
+
 // SQLite returns the database in a data folder, which must exist.
 func SQLite(dir string) (gorm.Dialector, error) {
-	path, err := filepath.Abs(filepath.Join(dir, "roster.db"))
+	path, err := filepath.Abs(filepath.Join(dir, DatabaseFile))
 	if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
+	"golang.org/x/text/width"
 
 	"roster/internal/stored"
 	"roster/models"
@@ -89,6 +90,27 @@ func PasskeyName(typed string) (string, *models.FieldError) {
 		name = ""
 	}
 	return name, refuseIf(notText, "name", "name.invalid_characters")
+}
+
+// Reason parses why an operator makes a change. It may be "".
+func Reason(typed string) (string, *models.FieldError) {
+	const mostCharacters = 500
+	reason := strings.Join(strings.Fields(typed), " ")
+	if utf8.RuneCountInString(reason) > mostCharacters {
+		return "", &models.FieldError{Field: "reason", Reason: "reason.too_long", Limit: mostCharacters}
+	}
+	return reason, refuseIf(!utf8.ValidString(reason) || strings.ContainsFunc(reason, unicode.IsControl), "reason", "reason.invalid_characters")
+}
+
+// Prefix gives the start of a name or an email the form that canonical ones have.
+func Prefix(typed string) string {
+	if email, refusal := models.ParseEmail(typed); refusal == nil {
+		return email.Key
+	}
+	if name, refusal := models.ParseUsername(typed); refusal == nil {
+		return name.Key
+	}
+	return norm.NFC.String(strings.ToLower(width.Fold.String(strings.TrimSpace(typed))))
 }
 
 // IsBlank reports whether a text draws no letter or symbol.

@@ -35,6 +35,9 @@ const (
 	RecoveryCodesReplaced Kind = "recovery_codes_replaced"
 	// FactorsRemoved follows a reset or an undone email change that took factors away.
 	FactorsRemoved Kind = "factors_removed"
+	// FactorsReset follows an operator's removal of all factors.
+	FactorsReset Kind = "factors_reset"
+	Renamed      Kind = "renamed"
 )
 
 // UndoLife is how long the link of an UndoEmailChange works.

@@ -36,6 +36,14 @@ type Details struct {
 	// NeverConfirmed is set from a sign-up until an email is first confirmed. Only such
 	// an account can expire. One that was imported, or that release 1 stored, never has it.
 	NeverConfirmed bool `json:"n,omitzero"`
+	// Admin lets the account use the console. Only an account with a factor has it.
+	Admin bool `json:"a,omitzero"`
+	// FormerNames has the oldest first.
+	FormerNames []FormerName `json:"w,omitempty"`
+	// Renamed is when the user last took another name, in Unix seconds.
+	Renamed int64 `json:"r,omitzero"`
+	// NameMadeUp is set while the account has a name that an import chose for it.
+	NameMadeUp bool `json:"m,omitzero"`
 	Factors
 	// Unknown keeps the fields that a later release wrote.
 	Unknown jsontext.Value `json:",unknown"`

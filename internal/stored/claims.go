@@ -60,7 +60,8 @@ func (c Claim) OwnerName() string {
 	if kind, name := c.Key.Split(); kind == NameClaim {
 		return name
 	}
-	return c.Owner
+	name, _, _ := strings.Cut(c.Owner, ":") // see FormerClaim
+	return name
 }
 
 // Claims lists all that is unique about an account. Commits, restores and verify
@@ -69,11 +70,15 @@ func (a Account) Claims() []Claim {
 	if a.Deleted {
 		return []Claim{{IDClaim.Of(a.ID), DeletedOwner}}
 	}
-	return append([]Claim{
+	claims := append([]Claim{
 		{EmailClaim.Of(a.EmailKey), a.UsernameKey},
 		{IDClaim.Of(a.ID), a.UsernameKey},
 		{NameClaim.Of(a.UsernameKey), a.ID},
 	}, LookAlikeClaims(models.Name{Typed: a.Username, Key: a.UsernameKey})...)
+	for _, former := range a.Details.FormerNames {
+		claims = append(claims, former.claim(a.UsernameKey))
+	}
+	return claims
 }
 
 // Moves is what some changes do to the claims. The scripts first give up, and then take.
@@ -92,7 +97,11 @@ func (m *Moves) Replace(before *Account, after Account) {
 	wanted := after.Claims()
 	if before != nil {
 		for _, claim := range before.Claims() {
-			if !slices.Contains(wanted, claim) {
+			switch {
+			case slices.Contains(wanted, claim):
+			case before.ID == after.ID:
+				m.Release(claim) // the id is among those that are wanted
+			default:
 				m.End(claim)
 			}
 		}
@@ -113,8 +122,15 @@ func (m *Moves) Begin(claim Claim) {
 
 // End adds the move that ends a claim. An id stays claimed for ever.
 func (m *Moves) End(claim Claim) {
-	kind, _ := claim.Key.Split()
-	if kind.Shared() {
+	m.Release(claim)
+	if kind, _ := claim.Key.Split(); kind == IDClaim {
+		m.Take = append(m.Take, string(claim.Key), DeletedOwner)
+	}
+}
+
+// Release is End for an account that goes on, and so claims its id again.
+func (m *Moves) Release(claim Claim) {
+	if kind, _ := claim.Key.Split(); kind.Shared() {
 		m.Leave = append(m.Leave, string(claim.Key), claim.Owner)
 		return
 	}
@@ -122,7 +138,4 @@ func (m *Moves) End(claim Claim) {
 		m.GiveUp = map[ClaimKey]string{}
 	}
 	m.GiveUp[claim.Key] = claim.Owner
-	if kind == IDClaim {
-		m.Take = append(m.Take, string(claim.Key), DeletedOwner)
-	}
 }

@@ -25,6 +25,10 @@ type Commit struct {
 	Event Event
 	Mail  []Mail
 
+	// FormerLock is needed if After has another canonical name than Before. It is the
+	// value of the lock on Before's name.
+	FormerLock string
+
 	// IsSignUp makes the commit fail if another account's name looks like After's, or
 	// if any account has had its id.
 	IsSignUp bool
@@ -58,6 +62,14 @@ const (
 	Disabled        EventType = "account.disabled"
 	Enabled         EventType = "account.enabled"
 	Deleted         EventType = "account.deleted"
+	Renamed         EventType = "account.renamed"
+
+	EmailUnverified  EventType = "account.email_unverified"
+	SignedOut        EventType = "account.signed_out"
+	FactorsReset     EventType = "account.factors_reset"
+	ResetLinkCreated EventType = "account.reset_link_created"
+	Promoted         EventType = "account.promoted"
+	Demoted          EventType = "account.demoted"
 
 	PasskeyAdded          EventType = "account.passkey_added"
 	PasskeyRenamed        EventType = "account.passkey_renamed"
@@ -85,6 +97,9 @@ const (
 	ByProgram Actor = "program"
 )
 
+// ConsoleActor, followed by an account's id, is that account at the console.
+const ConsoleActor = "console:"
+
 // Event describes a change. It never holds a secret.
 type Event struct {
 	// ID is random, and is chosen by the commit.
@@ -92,11 +107,26 @@ type Event struct {
 	Type  EventType `json:"type,omitzero"`
 	Actor Actor     `json:"actor,omitzero"`
 	// Address is the client's IP address, if the change came in a request.
-	Address       string `json:"address,omitzero"`
-	PreviousEmail string `json:"previous_email,omitzero"`
+	Address string `json:"address,omitzero"`
+	Particulars
+}
+
+// Particulars is what an event says besides the account's new state.
+type Particulars struct {
+	PreviousUsername string `json:"previous_username,omitzero"`
+	PreviousEmail    string `json:"previous_email,omitzero"`
 	// RemovedFactors is set if a reset or an undone email change took factors away.
 	RemovedFactors bool `json:"removed_factors,omitzero"`
+	// Reason is an operator's.
+	Reason string `json:"reason,omitzero"`
 	Terms
+}
+
+// ImportMode says what an import may do.
+type ImportMode struct {
+	DryRun bool `json:"dry_run,omitzero"`
+	// Revive allows the id of a deleted account.
+	Revive bool `json:"revive,omitzero"`
 }
 
 // Terms are the documents that a sign-up form linked to.

@@ -17,6 +17,8 @@ var ErrNoInvitation error = &models.Error{
 // Invitation lets people sign up while sign-up is by invitation. Like a session, it
 // is stored under its token's hash, and is not backed up.
 type Invitation struct {
+	// ID is the token's hash. It is set only in a listing.
+	ID string `json:"-"`
 	// Email, if it is set, is the only address that may use it. It is as typed.
 	Email string `json:"email,omitzero"`
 	// Uses counts the sign-ups that are left.

@@ -25,6 +25,7 @@ const (
 	ReceiptPrefix  = Tag + "receipt:"  // which request created the account
 	SessionsPrefix = Tag + "sessions:" // hash: sessions, by their token's hash
 	LinksPrefix    = Tag + "links:"    // hash: the links in mail, likewise
+	MovedPrefix    = Tag + "moved:"    // hash: the id of the account that took each of those to another name
 )
 
 // UndoPrefix, with a token's hash, holds an [UndoLink].
@@ -32,6 +33,9 @@ const UndoPrefix = Tag + "undo:"
 
 // InvitationPrefix, with a token's hash, holds an [Invitation].
 const InvitationPrefix = Tag + "invitation:"
+
+// InvitationsKey is a sorted set: when each invitation expires, by its token's hash.
+const InvitationsKey = Tag + "invitations"
 
 // ChallengePrefix, with a kind and a token's hash, holds a [Challenge].
 const ChallengePrefix = Tag + "challenge:"
@@ -44,7 +48,7 @@ const Format1IDsKey = Tag + "ids"
 
 // OnlyInRedis reports whether a key holds users' data of which the backup has no copy.
 func OnlyInRedis(key string) bool {
-	for _, prefix := range []string{SessionsPrefix, LinksPrefix, UndoPrefix, InvitationPrefix, ChallengePrefix, ReceiptPrefix, OutboxKey} {
+	for _, prefix := range []string{SessionsPrefix, LinksPrefix, MovedPrefix, UndoPrefix, InvitationPrefix, InvitationsKey, ChallengePrefix, ReceiptPrefix, OutboxKey} {
 		if strings.HasPrefix(key, prefix) {
 			return true
 		}

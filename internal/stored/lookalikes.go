@@ -30,7 +30,9 @@ const (
 )
 
 // Shared reports whether a claim of this kind may have several owners.
-func (k ClaimKind) Shared() bool { return k == lookClaim || k == plainLookClaim || k == capitalClaim }
+func (k ClaimKind) Shared() bool {
+	return k == lookClaim || k == plainLookClaim || k == capitalClaim || k == FormerClaim
+}
 
 // LookAlikes lists the claims of which every look-alike of a name has at least one.
 func LookAlikes(name models.Name) (keys []ClaimKey) {

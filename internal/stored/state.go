@@ -130,6 +130,8 @@ type Losses struct {
 type Reader interface {
 	// Documents returns, for each canonical name, its account or nil.
 	Documents(ctx context.Context, names ...string) ([]*Account, error)
+	// Holders returns, for each claim of an id or an email, the account that has it, or nil.
+	Holders(ctx context.Context, claims ...ClaimKey) ([]*Account, error)
 	// Owners returns each claim's owner, or "".
 	Owners(ctx context.Context, claims ...ClaimKey) ([]string, error)
 }

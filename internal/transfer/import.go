@@ -17,7 +17,7 @@ const batchRows = 500
 // can be run again after an interruption.
 type Importer struct {
 	Accounts interface {
-		Import(ctx context.Context, batch []stored.Account, dryRun bool) ([]accounts.ImportResult, error)
+		Import(ctx context.Context, batch []stored.Account, mode stored.ImportMode) ([]accounts.ImportResult, error)
 		Settle(ctx context.Context) error
 	}
 	Profiles interface {
@@ -26,6 +26,8 @@ type Importer struct {
 	Format    Format
 	DateOrder DateOrder
 	DryRun    bool
+	// Revive lets a row bring back a deleted account under its old id.
+	Revive bool
 	// Refused hears of each bad or conflicting row, in the file's order.
 	Refused func(line int, cause error)
 	// Note hears what the operator should know, but refuses nothing.
@@ -164,6 +166,12 @@ func (r *importRun) apply(ctx context.Context, batch []pendingRow) error {
 	if r.DryRun || len(profiles) == 0 {
 		return nil
 	}
+	// A profile is refused for as long as the backup has its account as deleted.
+	if r.Revive {
+		if err := r.Accounts.Settle(ctx); err != nil {
+			return err
+		}
+	}
 	return r.Profiles.AddMissing(ctx, profiles)
 }
 
@@ -178,7 +186,7 @@ func (r *importRun) store(ctx context.Context, batch []pendingRow) ([]accounts.I
 	if len(valid) == 0 {
 		return nil, ctx.Err()
 	}
-	return r.Accounts.Import(ctx, valid, r.DryRun)
+	return r.Accounts.Import(ctx, valid, stored.ImportMode{DryRun: r.DryRun, Revive: r.Revive})
 }
 
 func (r *importRun) refuse(line int, cause error) {

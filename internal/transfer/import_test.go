@@ -80,7 +80,7 @@ func TestConflictsAreTheSameInADryRunAndOverwriteNothing(t *testing.T) {
 	onBothStores(t, func(t *testing.T, site *apptest.Instance) {
 		importer := importerFor(site, CSV)
 		mustImport(t, importer, header+"ann,ann@example.com,,1,first\nbob,bob@example.com,,gone,\n")
-		if err := site.Accounts.Remove(t.Context(), "bob"); err != nil {
+		if err := site.Operator().Remove(t.Context(), "bob"); err != nil {
 			t.Fatal(err)
 		}
 		before := mustExport(t, site, JSONLines)
@@ -164,8 +164,8 @@ type watchedBacklog struct {
 	largest int64
 }
 
-func (w *watchedBacklog) Import(ctx context.Context, batch []stored.Account, dryRun bool) ([]accounts.ImportResult, error) {
-	results, err := w.Service.Import(ctx, batch, dryRun)
+func (w *watchedBacklog) Import(ctx context.Context, batch []stored.Account, mode stored.ImportMode) ([]accounts.ImportResult, error) {
+	results, err := w.Service.Import(ctx, batch, mode)
 	marks, marksErr := w.site.Store.Marks(ctx)
 	w.largest = max(w.largest, marks.Backlog)
 	return results, errors.Join(err, marksErr)

@@ -16,6 +16,7 @@ const (
 	alreadyThere
 	nameHeldWithOtherEmail
 	nameHeldWithOtherID
+	nameKept
 	emailHeld
 	idUsed
 )
@@ -23,6 +24,9 @@ const (
 func judge(e entry, result accounts.ImportResult) verdict {
 	switch result.Outcome {
 	case accounts.NameHeld:
+		if result.Holder.ID == "" {
+			return nameKept
+		}
 		return judgeHolder(e, result.Holder.EmailKey == e.account.EmailKey, result.Holder.ID == e.account.ID)
 	case accounts.EmailHeld:
 		return emailHeld
@@ -49,10 +53,12 @@ func (v verdict) conflict(account models.Account) error {
 		return fmt.Errorf("username: %q is taken by an account with another email address", account.Username)
 	case nameHeldWithOtherID:
 		return fmt.Errorf("username: %q is taken by an account with another id", account.Username)
+	case nameKept:
+		return fmt.Errorf("username: %q is held for an account that had it until a recent rename", account.Username)
 	case emailHeld:
 		return fmt.Errorf("email: %q is taken by another account", account.Email)
 	}
-	return fmt.Errorf("id: %q belongs, or once belonged, to another account", account.ID)
+	return fmt.Errorf("id: %q belongs, or once belonged, to another account; --revive brings back a deleted one", account.ID)
 }
 
 // maxRehearsedRows keeps a rehearsal's three maps to about 55 MB.

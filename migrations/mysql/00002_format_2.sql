@@ -20,6 +20,17 @@ CREATE TABLE IF NOT EXISTS events (
     KEY events_by_account (account_id)
 ) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
 
+-- One row: how far the webhooks have got, and who sends them. See internal/webhooks.
+CREATE TABLE IF NOT EXISTS webhook (
+    id        INT          NOT NULL PRIMARY KEY,
+    delivered VARCHAR(128) NOT NULL,
+    sender    VARCHAR(64)  NOT NULL,
+    heartbeat BIGINT       NOT NULL,
+    failure   VARCHAR(255) NOT NULL
+) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+
+INSERT IGNORE INTO webhook VALUES (1, '', '', 0, '');
+
 -- MySQL's ALTER TABLE has no IF NOT EXISTS. The details are JSON, kept as text:
 -- the JSON type would reorder and rewrite them.
 SET @ddl = IF(EXISTS(SELECT 1 FROM information_schema.columns
@@ -31,7 +42,8 @@ EXECUTE ddl;
 -- This is a statement of its own, because together they would copy the whole table.
 SET @ddl = IF(EXISTS(SELECT 1 FROM information_schema.statistics
         WHERE table_schema = DATABASE() AND table_name = 'accounts' AND index_name = 'accounts_by_email'),
-    'DO 0', 'ALTER TABLE accounts ADD KEY accounts_by_name (username_key), ADD KEY accounts_by_email (email_key)');
+    'DO 0', 'ALTER TABLE accounts ADD KEY accounts_by_name (username_key, created_at),
+        ADD KEY accounts_by_email (email_key, created_at), ADD KEY accounts_by_age (created_at)');
 PREPARE ddl FROM @ddl;
 EXECUTE ddl;
 
@@ -46,6 +58,7 @@ SET @ddl = IF(EXISTS(SELECT 1 FROM information_schema.columns
         ADD COLUMN refill_phase   VARCHAR(16)  NOT NULL DEFAULT '''',
         ADD COLUMN refill_from    VARCHAR(128) NOT NULL DEFAULT '''',
         ADD COLUMN refill_until   VARCHAR(128) NOT NULL DEFAULT '''',
+        ADD COLUMN feed_from      VARCHAR(128) NOT NULL DEFAULT '''',
         ADD COLUMN blocked_by     VARCHAR(128) NOT NULL DEFAULT '''',
         ADD COLUMN blocked_reason VARCHAR(600) NOT NULL DEFAULT ''''');
 PREPARE ddl FROM @ddl;

@@ -39,6 +39,9 @@ type control struct {
 	// RefillUntil is Redis's last change at the time of the refill's latest page.
 	RefillUntil stored.Position
 
+	// FeedFrom is the change after which no event is missing.
+	FeedFrom stored.Position
+
 	// BlockedBy is the canonical name of an account whose row MySQL rejects.
 	BlockedBy, BlockedReason string
 }
@@ -53,13 +56,20 @@ func (c *control) advance(to stored.Position) {
 	c.AppliedEpoch, c.AppliedCounter, c.AppliedID = to.Version.Epoch, to.Version.Counter, to.ID
 }
 
+// upgrade sets this release's format. Format 1 kept no events.
+func (c *control) upgrade() {
+	if c.Format < models.Format {
+		c.Format, c.FeedFrom = models.Format, c.applied()
+	}
+}
+
 func (c control) progress() stored.Progress {
 	return stored.Progress{Applied: c.applied(), RefillUntil: c.RefillUntil}
 }
 
-// sameMarks reports whether nothing but the heartbeat has moved.
+// sameMarks reports whether nothing has moved but the heartbeat, and the feed's start.
 func (c control) sameMarks(other control) bool {
-	c.Heartbeat = other.Heartbeat
+	c.Heartbeat, c.FeedFrom = other.Heartbeat, other.FeedFrom
 	return c == other
 }
 

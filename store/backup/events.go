@@ -10,6 +10,7 @@ import (
 	"gorm.io/gorm/clause"
 
 	"roster/internal/stored"
+	"roster/models"
 )
 
 // eventRow is one change. Every change has a row, even one that is not shown.
@@ -28,15 +29,8 @@ type eventRow struct {
 
 func (eventRow) TableName() string { return "events" }
 
-// eventData is the account as a change left it.
-type eventData struct {
-	Username       string `json:"username"`
-	Email          string `json:"email"`
-	EmailVerified  bool   `json:"email_verified"`
-	Disabled       bool   `json:"disabled"`
-	PreviousEmail  string `json:"previous_email,omitzero"`
-	RemovedFactors bool   `json:"removed_factors,omitzero"`
-	stored.Terms
+func (e eventRow) position() stored.Position {
+	return stored.Position{Version: models.Version{Epoch: e.VersionEpoch, Counter: e.VersionCounter}, ID: e.ID}
 }
 
 func saveEvents(tx *gorm.DB, entries []stored.Entry) error {
@@ -46,8 +40,11 @@ func saveEvents(tx *gorm.DB, entries []stored.Entry) error {
 			VersionEpoch: e.Version.Epoch, VersionCounter: e.Version.Counter, ID: e.Event.ID, AccountID: e.ID,
 			Type: string(e.Event.Type), Actor: string(e.Event.Actor), Address: e.Event.Address, OccurredAt: e.At,
 		}
-		if e.Event.Type != stored.Hidden {
-			data := eventData{e.Username, e.Email, e.EmailVerified, e.Disabled, e.Event.PreviousEmail, e.Event.RemovedFactors, e.Event.Terms}
+		data := stored.EventData{Particulars: e.Event.Particulars}
+		if !e.Deleted {
+			data.Snapshot = &stored.Snapshot{Username: e.Username, Email: e.Email, EmailVerified: e.EmailVerified, Disabled: e.Disabled, Admin: e.Details.Admin}
+		}
+		if e.Event.Type != stored.Hidden && data != (stored.EventData{}) {
 			rows[i].Data = nullIfEmpty(string(stored.Encode(data)))
 		}
 	}
@@ -61,18 +58,22 @@ func (b *Backup) hasEvents(ctx context.Context, changes ...stored.Position) (boo
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	for _, change := range changes {
-		var ids []string
-		err := b.db.WithContext(ctx).Model(&eventRow{}).
-			Where("version_epoch = ? AND version_counter = ?", change.Version.Epoch, change.Version.Counter).Pluck("id", &ids).Error
-		if err != nil || len(ids) == 0 || change.ID != "" && change.ID != ids[0] {
+		if known, err := hasEvent(b.db.WithContext(ctx), change); !known {
 			return false, unavailable(err)
 		}
 	}
 	return true, nil
 }
 
+func hasEvent(db *gorm.DB, change stored.Position) (bool, error) {
+	var ids []string
+	err := db.Model(&eventRow{}).Where("version_epoch = ? AND version_counter = ?", change.Version.Epoch, change.Version.Counter).Pluck("id", &ids).Error
+	return len(ids) > 0 && (change.ID == "" || change.ID == ids[0]), err
+}
+
+// eraseEvents keeps the data of the deletion itself, which is only an operator's reason.
 func eraseEvents(tx *gorm.DB, accountIDs []string) error {
-	return tx.Exec("UPDATE events SET address = '', data = NULL WHERE account_id IN ?", accountIDs).Error
+	return tx.Exec("UPDATE events SET address = '', data = CASE WHEN type = ? THEN data END WHERE account_id IN ?", stored.Deleted, accountIDs).Error
 }
 
 // PruneEvents deletes the events from before a time. It stops at the first newer
@@ -85,7 +86,10 @@ func (b *Backup) PruneEvents(ctx context.Context, before time.Time) error {
 		}
 		last := old[len(old)-1]
 		// Without the control row, this could deadlock with a deletion's erasing.
-		_, err = b.withControl(ctx, func(tx *gorm.DB, _ *control) error {
+		_, err = b.withControl(ctx, func(tx *gorm.DB, c *control) error {
+			if c.FeedFrom.Before(last.position()) {
+				c.FeedFrom = last.position()
+			}
 			return tx.Where("version_epoch < ? OR (version_epoch = ? AND version_counter <= ?)",
 				last.VersionEpoch, last.VersionEpoch, last.VersionCounter).Delete(&eventRow{}).Error
 		})
@@ -100,7 +104,7 @@ func (b *Backup) oldestEvents(ctx context.Context, before time.Time) ([]eventRow
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	var page []eventRow
-	err := b.db.WithContext(ctx).Select("version_epoch", "version_counter", "occurred_at").
+	err := b.db.WithContext(ctx).Select("version_epoch", "version_counter", "id", "occurred_at").
 		Order("version_epoch, version_counter").Limit(pageSize).Find(&page).Error
 	if newer := slices.IndexFunc(page, func(event eventRow) bool { return !event.OccurredAt.Before(before) }); newer >= 0 {
 		page = page[:newer]

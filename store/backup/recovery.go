@@ -118,7 +118,7 @@ func (r *recovery) startEpoch(ctx context.Context) error {
 		}
 		c.Epoch, c.Holder, c.Heartbeat = max(c.Epoch+1, lowestEpoch), found.Server, c.Heartbeat+1
 		c.BlockedBy, c.BlockedReason = "", ""
-		c.Format = models.Format // an older release refuses the backup from here on
+		c.upgrade() // an older release refuses the backup from here on
 		return nil
 	})
 	if err != nil {

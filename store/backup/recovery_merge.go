@@ -1,7 +1,6 @@
 package backup
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -14,16 +13,20 @@ func (r *recovery) merge(ctx context.Context) error {
 	if err := r.salvage(ctx); err != nil {
 		return err
 	}
-	err := r.redis.Reclaim(ctx, func(redis stored.Reader) error {
+	found, err := r.state(ctx)
+	if err != nil {
+		return err
+	}
+	err = r.redis.Reclaim(ctx, func(redis stored.Reader) error {
 		if err := r.claimBlockedDeletions(ctx); err != nil {
 			return err
 		}
 		err := r.rows(ctx, stored.Account{}, byID, func(page []stored.Account) error {
-			news, err := newTo(ctx, redis, page)
+			news, err := newTo(ctx, redis, found, page)
 			if err != nil {
 				return err
 			}
-			return r.redis.PutBackDocuments(ctx, news)
+			return r.putBack(ctx, news)
 		})
 		if err != nil {
 			return err
@@ -58,7 +61,7 @@ func (r *recovery) claimBlockedDeletions(ctx context.Context) error {
 }
 
 // newTo leaves out the rows of which Redis has the same version, or a later one.
-func newTo(ctx context.Context, redis stored.Reader, rows []stored.Account) ([]stored.Account, error) {
+func newTo(ctx context.Context, redis stored.Reader, found stored.State, rows []stored.Account) ([]stored.Account, error) {
 	ids := make([]stored.ClaimKey, len(rows))
 	for i, row := range rows {
 		ids[i] = stored.IDClaim.Of(row.ID)
@@ -67,18 +70,16 @@ func newTo(ctx context.Context, redis stored.Reader, rows []stored.Account) ([]s
 	if err != nil {
 		return nil, err
 	}
-	names := namesOf(rows)
-	for i := range names {
-		names[i] = cmp.Or(names[i], owners[i])
-	}
-	accounts, err := redis.Documents(ctx, names...)
+	accounts, err := redis.Holders(ctx, ids...)
 	if err != nil {
 		return nil, err
 	}
 	var news []stored.Account
 	for i, row := range rows {
-		known := accounts[i] != nil && accounts[i].ID == row.ID && accounts[i].Version.Compare(row.Version) >= 0
-		if !known && owners[i] != stored.DeletedOwner {
+		known := accounts[i] != nil && accounts[i].Version.Compare(row.Version) >= 0
+		// A row from after Redis's last change may be of an account that has been revived.
+		revived := found.Placed && !row.Deleted && row.Version.Compare(found.Last.Version) > 0
+		if !known && (owners[i] != stored.DeletedOwner || revived) {
 			news = append(news, row)
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"maps"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 	"gorm.io/gorm"
@@ -67,10 +69,41 @@ func (r *recovery) rows(ctx context.Context, from stored.Account, after func(sto
 // catchUp adds what the backup has beyond Redis's last change.
 func (r *recovery) catchUp(ctx context.Context, last models.Version) error {
 	from := stored.Account{Account: models.Account{Version: last}}
-	if err := r.rows(ctx, from, byVersion, func(page []stored.Account) error { return r.redis.PutBackDocuments(ctx, page) }); err != nil {
+	if err := r.rows(ctx, from, byVersion, func(page []stored.Account) error { return r.putBack(ctx, page) }); err != nil {
 		return err
 	}
 	return r.redis.MoveTo(ctx, r.marks.applied())
+}
+
+// putBack writes rows into a Redis that has accounts. One of those may be in a row's
+// way only because Redis has missed its rename. Its own row then comes along, or it
+// would count as deleted.
+func (r *recovery) putBack(ctx context.Context, rows []stored.Account) error {
+	included := map[string]bool{}
+	for added := rows; len(added) > 0; {
+		for _, row := range added {
+			included[row.ID] = true
+		}
+		occupants, err := r.redis.Documents(ctx, namesOf(added)...)
+		if err != nil {
+			return err
+		}
+		inTheWay := map[string]models.Version{}
+		for _, occupant := range occupants {
+			if occupant != nil && !included[occupant.ID] {
+				inTheWay[occupant.ID] = occupant.Version
+			}
+		}
+		if len(inTheWay) == 0 {
+			break
+		}
+		if added, err = r.findIf(r.marks.sameMarks)(ctx, withIDs(slices.Collect(maps.Keys(inTheWay)))); err != nil {
+			return err
+		}
+		added = slices.DeleteFunc(added, func(row stored.Account) bool { return row.Deleted || row.Version.Compare(inTheWay[row.ID]) <= 0 })
+		rows = append(slices.Clip(rows), added...)
+	}
+	return r.redis.PutBackDocuments(ctx, rows)
 }
 
 // rebuild replaces a Redis that is empty, or that has left the backup's history

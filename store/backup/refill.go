@@ -27,6 +27,9 @@ const firstCursor = "0"
 func (c control) refilling() bool { return c.RefillPhase != noRefill }
 
 func (c *control) openRefill(from stored.Position) {
+	if from != c.applied() {
+		c.FeedFrom = from
+	}
 	c.advance(from)
 	c.RefillPhase, c.RefillCursor, c.RefillFrom, c.RefillUntil = copying, firstCursor, from, from
 }

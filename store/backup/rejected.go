@@ -85,7 +85,7 @@ func (c *control) saveOneByOne(ctx context.Context, tx *gorm.DB, entries []store
 // saveSuccessor gets past a rejected change if its account has since been changed
 // or deleted, by saving the account as it is now. If not, it returns rejection.
 func saveSuccessor(ctx context.Context, tx *gorm.DB, entry stored.Entry, redis stored.Reader, rejection error) error {
-	current, err := redis.Documents(ctx, entry.UsernameKey)
+	current, err := redis.Holders(ctx, stored.IDClaim.Of(entry.ID))
 	if err != nil {
 		return err
 	}
@@ -97,10 +97,12 @@ func saveSuccessor(ctx context.Context, tx *gorm.DB, entry stored.Entry, redis s
 	switch {
 	case owners[0] == stored.DeletedOwner:
 		successor = append(successor, stored.NamelessTombstone(entry.ID, entry.Version))
-	case current[0] != nil && current[0].ID == entry.ID && current[0].Version != entry.Version:
-		// The change that freed its new email may not be copied yet. Its row must then wait for its own turn.
+	case current[0] != nil && current[0].Version != entry.Version:
+		// The change that freed its new email or name may not be copied yet. Its row must then wait for its own turn.
 		var rivals int64
-		if err := tx.Model(&row{}).Where("email_key = ? AND id <> ?", current[0].EmailKey, entry.ID).Count(&rivals).Error; err != nil {
+		err := tx.Model(&row{}).Where("(email_key = ? OR username_key = ?) AND NOT deleted AND id <> ?",
+			current[0].EmailKey, current[0].UsernameKey, entry.ID).Count(&rivals).Error
+		if err != nil {
 			return err
 		}
 		if rivals == 0 {
@@ -109,9 +111,10 @@ func saveSuccessor(ctx context.Context, tx *gorm.DB, entry stored.Entry, redis s
 	default:
 		return rejection
 	}
-	// The event repeats a part of the account, so it may be rejected too.
-	for _, event := range []stored.Event{entry.Event, {ID: entry.Event.ID, Actor: stored.ByRoster}} {
-		entry.Event = event
+	// The event repeats a part of the account, so it may be rejected too. It is then
+	// saved with no data, which leaves no gap in the feed.
+	bare := stored.Entry{Account: entry.Tombstone(), Event: stored.Event{ID: entry.Event.ID, Type: entry.Event.Type, Actor: entry.Event.Actor}, At: entry.At}
+	for _, entry := range []stored.Entry{entry, bare} {
 		err = tx.Transaction(func(tx *gorm.DB) error {
 			if err := saveEvents(tx, []stored.Entry{entry}); err != nil {
 				return err

@@ -3,6 +3,7 @@ package backup
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"roster/internal/stored"
 	"roster/locks"
@@ -36,6 +37,10 @@ func (v verifier) reconcile(ctx context.Context, account stored.Account, row sto
 	if row.Version.Compare(account.Version) > 0 {
 		commit.After = row
 	}
+	if !commit.After.Deleted && commit.After.UsernameKey != account.UsernameKey {
+		return fmt.Errorf("it has been renamed to %s since; delete the key %s, and repair again", row.UsernameKey, stored.AccountPrefix+account.UsernameKey)
+	}
+	commit.After.UsernameKey = account.UsernameKey // a tombstone may have another, or none
 	return v.underLock(ctx, account.UsernameKey, func(lock *locks.Lock) error {
 		_, err := v.record.Commit(ctx, lock, commit)
 		return err

@@ -85,14 +85,24 @@ func (v verifier) checkRows(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		var missing []string
+		var absent []stored.ClaimKey
 		for i, change := range page {
 			if accounts[i] == nil || accounts[i].ID != change.ID {
-				missing = append(missing, change.ID)
+				absent = append(absent, stored.IDClaim.Of(change.ID))
+			}
+		}
+		if absent == nil {
+			return nil
+		}
+		renamed, err := v.redis.Holders(ctx, absent...)
+		var missing []string
+		for i, account := range renamed {
+			if _, id := absent[i].Split(); account == nil {
+				missing = append(missing, id)
 			}
 		}
 		if missing == nil {
-			return nil
+			return err
 		}
 		// An account that was merely deleted has a tombstone by now.
 		rows, err := v.settledRows(ctx, missing)

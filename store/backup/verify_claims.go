@@ -83,6 +83,9 @@ func describe(key stored.ClaimKey) string {
 	if kind == stored.EmailClaim {
 		return value
 	}
+	if kind == stored.FormerClaim {
+		return "the former name " + value
+	}
 	if kind.Shared() {
 		return "the look-alike entry " + string(key)
 	}

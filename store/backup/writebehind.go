@@ -8,7 +8,6 @@ import (
 	"gorm.io/gorm"
 
 	"roster/internal/stored"
-	"roster/models"
 )
 
 const (
@@ -155,7 +154,8 @@ func (c *control) rejoin(redis stored.State) {
 	if c.missesTrimmed(redis) || c.refilling() && c.Holder != redis.Server {
 		c.openRefill(redis.Base)
 	}
-	c.Format, c.Installation, c.Epoch, c.Holder = models.Format, redis.Installation, redis.Epoch, redis.Server
+	c.upgrade()
+	c.Installation, c.Epoch, c.Holder = redis.Installation, redis.Epoch, redis.Server
 }
 
 // saveBacklog writes as much as MySQL accepts, and notes a row that it rejects.

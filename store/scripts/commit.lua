@@ -2,8 +2,10 @@
 -- batch of an import. For each commit, all checks come before the first write.
 --
 -- KEYS     state, changes, claims, outbox, outbox:due; the locked name's lock,
---          sessions, links and receipt; an invitation; then each commit's account
--- ARGV     "locked", "import" or "dry run"; the lock's value; then for each
+--          sessions, links and receipt; an invitation; then each commit's account;
+--          then, for a rename, the former name's account, lock, sessions, links,
+--          receipt and "moved"
+-- ARGV     a stored.ImportMode, or "locked"; the lock's value; then for each
 --          commit: a store.plan, the account's body, the event
 -- Returns  the newest position, then for each commit: "" if it was saved, or else
 --          the account that has its name, or a refusal. Under a lock, a refusal
@@ -11,7 +13,10 @@
 --
 -- An account's "body" is its JSON without the version.
 local changes, claims, outbox, outbox_due, lock, sessions, links, receipt, invitation = unpack(KEYS, 2, 10)
-local locked, dry_run, fence = ARGV[1] == 'locked', ARGV[1] == 'dry run', ARGV[2]
+local former_account, former_lock, former_sessions, former_links, former_receipt, moved = unpack(KEYS, 12, 17)
+local locked, fence = ARGV[1] == 'locked', ARGV[2]
+local import = locked and {} or cjson.decode(ARGV[1])
+local dry_run = import.dry_run
 
 if not claims_are_whole(claims) then
   return redis.error_reply('DAMAGED ')
@@ -50,7 +55,7 @@ local function write_account(c, body, event, id)
   else
     redis.call('SET', c.key, account)
   end
-  accounts = accounts + (c.deletes and 0 or 1) - (c.stored and 1 or 0)
+  accounts = accounts + (c.deletes and 0 or 1) - ((c.stored or c.former) and 1 or 0)
   redis.call('HSET', state, 'last', last, 'last_id', last_id, 'accounts', string.format('%d', accounts))
 end
 
@@ -82,7 +87,7 @@ local function claim_refusal(moves)
     if owner then
       -- An import takes only free claims. A repair may put an account back under its old id.
       local ours = owner == moves.take[i + 1] or owner == (moves.give_up or {})[key] or owner == DELETED
-      if not (locked and ours) then
+      if not (locked and ours or import.revive and owner == DELETED) then
         return 'CLAIMED ' .. string.match(key, '^%a+')
       end
     end
@@ -93,14 +98,18 @@ local function refusal(c)
   if locked and redis.call('GET', lock) ~= fence then
     return 'FENCED'
   end
-  if c.stored and not c.read then
+  if c.former_lock and redis.call('GET', former_lock) ~= c.former_lock then
+    return 'FENCED'
+  end
+  if c.stored and (not c.read or c.former_lock) then
     return 'USERNAMETAKEN'
   end
   -- The lock alone is not enough: a recovery may have replaced the account under it.
-  if c.stored and (split(c.stored) ~= c.read.version or id_of(c.stored) ~= c.read.id) then
+  local current = c.stored or c.former
+  if current and (split(current) ~= c.read.version or id_of(current) ~= c.read.id) then
     return 'FENCED'
   end
-  if not c.stored and c.read and not c.deletes then
+  if not current and c.read and not c.deletes then
     return 'FENCED'
   end
   if c.spend_link and redis.call('HEXISTS', links, c.spend_link) == 0 then
@@ -116,8 +125,12 @@ local function refusal(c)
       return 'UNINVITED'
     end
   end
+  local own_name = c.read and c.read.name
+  if c.new_name and is_held(claims, c.name, own_name) then
+    return 'USERNAMETAKEN'
+  end
   -- Look-alikes hold different locks, so only this step can choose between them.
-  if c.unlike and has_any(claims, c.unlike) then
+  if c.unlike and has_look_alike(claims, c.unlike, own_name) then
     return 'LOOKALIKE'
   end
   return claim_refusal(c.moves)
@@ -155,6 +168,11 @@ local function save(c)
     redis.call('HINCRBY', state, 'repairs', 1) -- see lost_put_back.lua
   end
   move_claims(claims, c.moves)
+  if c.former then
+    redis.call('DEL', former_account, former_receipt)
+    move_grants(former_sessions, sessions, moved, c.read.id)
+    move_grants(former_links, links, moved, c.read.id)
+  end
   if c.ends_sessions then
     end_sessions(c)
   elseif c.ends_passkey then
@@ -194,10 +212,11 @@ local function commit(c)
 end
 
 local reply = {''}
-for i = 1, #KEYS - 10 do
+for i = 1, math.floor(#ARGV / 3) do
   local c = cjson.decode(ARGV[3 * i])
   c.key, c.body, c.event = KEYS[10 + i], ARGV[3 * i + 1], ARGV[3 * i + 2]
   c.stored = redis.call('GET', c.key)
+  c.former = c.former_lock and redis.call('GET', former_account)
   local refused = commit(c)
   if refused and locked then
     return redis.error_reply(refused .. ' the commit was refused')

@@ -54,6 +54,24 @@ local function has_any(claims, keys)
   return false
 end
 
+-- Reports whether a name is held for an account that gave it up, other than the one
+-- that is now called own_name. stored.FormerClaim gives the form.
+local function is_held(claims, name, own_name)
+  for owner, ends in string.gmatch(redis.call('HGET', claims, 'former:' .. name) or '', '([^ :]+):(%d+)') do
+    if owner ~= own_name and ends * 1000 > now_ms() then
+      return true
+    end
+  end
+  return false
+end
+
+-- A token starts with the name that its account had then. If a rename has moved its
+-- session or link, this returns the account's name now.
+local function locate_grant(claims, moved, id)
+  local account_id = redis.call('HGET', moved, id)
+  return account_id and redis.call('HGET', claims, 'id:' .. account_id)
+end
+
 -- Eviction or a stray DEL leaves no trace, so a missing key alone proves nothing.
 -- Given such a key, this returns an error reply unless the claims agree with it.
 local function doubt_absence(claims, key)
