@@ -28,7 +28,7 @@ linters:
           <<: *only-what-is-allowed
         desk:
           files: ["${base-path}/internal/desk/*.go", "!$test"]
-          allow: [roster/store, roster/internal/accounts, roster/internal/input, roster/internal/profiles, roster/internal/stored, roster/internal/webhooks, roster/models]
+          allow: [roster/store, roster/internal/accounts, roster/internal/input, roster/internal/profiles, roster/internal/stored, roster/internal/transfer, roster/internal/webhooks, roster/models]
           <<: *only-what-is-allowed
         transfer:
           files: ["${base-path}/internal/transfer/*.go", "!$test"]

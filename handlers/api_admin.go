@@ -22,6 +22,7 @@ func (s *server) routeAdmin(admin *gin.RouterGroup) {
 	admin.DELETE("/accounts/:id/sessions", s.adminAPI(s.deleting(accounts.Operator.SignOut)))
 	admin.DELETE("/accounts/:id/factors", s.adminAPI(s.deleting(accounts.Operator.ResetFactors)))
 	admin.POST("/accounts/:id/reset-links", s.adminAPI(s.createResetLink))
+	admin.POST("/accounts/:id/revival", s.adminAPI(s.reviveAccount))
 	get(admin, "/accounts/:id/export", s.adminAPI(s.exportAccount))
 	admin.POST("/invites", s.adminAPI(s.createInvite))
 	get(admin, "/events", s.adminAPI(s.listEvents))
@@ -106,6 +107,20 @@ func (s *server) deleting(remove func(accounts.Operator, context.Context, string
 		}
 		return answerEmpty(c, http.StatusNoContent, remove(because(body.Reason), c.Request.Context(), routedAccount(c)))
 	}
+}
+
+func (s *server) reviveAccount(c *gin.Context, because operatorFor) error {
+	body, err := readJSON[struct {
+		Row string `json:"row"`
+		reasonJSON
+	}](c)
+	if err == nil {
+		err = s.Desk.Revive(c.Request.Context(), because(body.Reason), c.Param("id"), body.Row)
+	}
+	if err != nil {
+		return err
+	}
+	return s.getAccount(c, because)
 }
 
 type linkJSON struct {

@@ -160,7 +160,7 @@ func TestBothDialectsHaveTheSameColumns(t *testing.T) {
 		must(t, err)
 		return names
 	}
-	for _, table := range []string{"accounts", "events", "profiles", "control"} {
+	for _, table := range []string{"accounts", "events", "profiles", "control", "webhook"} {
 		if a, b := columns(embedded, table), columns(server, table); !slices.Equal(a, b) {
 			t.Errorf("%s: SQLite has %v, and MySQL %v", table, a, b)
 		}
@@ -174,7 +174,7 @@ func TestTheConnectionThatAltersHoldsTheLock(t *testing.T) {
 	db := openMySQL(t, dsn)
 	must(t, migrations.Apply(t.Context(), db))
 	must(t, db.Exec("DELETE FROM schema_migrations WHERE version_id > 1").Error)
-	must(t, db.Exec("ALTER TABLE accounts DROP KEY accounts_by_name, DROP KEY accounts_by_email").Error)
+	must(t, db.Exec("ALTER TABLE accounts DROP KEY accounts_by_name, DROP KEY accounts_by_email, DROP KEY accounts_by_age").Error)
 	reader := db.Begin() // its read keeps the ALTER waiting
 	defer reader.Rollback()
 	must(t, reader.Exec("SELECT COUNT(*) FROM accounts").Error)

@@ -39,7 +39,7 @@ func TestMessagesAreFinishedSentences(t *testing.T) {
 		if code == "" || !strings.HasSuffix(detail, ".") || strings.Contains(detail, "{") {
 			t.Errorf("%s: code %q, message %q", reason, code, detail)
 		}
-		if bounded := code == "too_short" || code == "too_long"; bounded != strings.Contains(detail, "123") {
+		if bounded := code == "too_short" || code == "too_long" || code == "out_of_range"; bounded != strings.Contains(detail, "123") {
 			t.Errorf("%s: the limit does not fit the message %q", reason, detail)
 		}
 	}

@@ -79,6 +79,10 @@ var messages = map[Reason]string{
 	"username.too_soon":               "You changed your username too recently to change it again yet.",
 	"admin.needs_factor":              "Only an account with a passkey or an authenticator app can be promoted.",
 	"count.out_of_range":              "Enter a whole number from 1 to {limit}.",
+	"row.invalid":                     "Give the account’s whole line from a JSON Lines export, and nothing else.",
+	"row.other_account":               "That line is for an account with another id.",
+	"row.username_taken":              "Another account has that username now. Rename that one, or change the name in the line.",
+	"row.email_taken":                 "Another account has that email address now. Change that one’s, or the address in the line.",
 	"reason.too_long":                 "Use at most {limit} characters for the reason.",
 	"reason.invalid_characters":       "Keep the reason to plain text.",
 	"code.required":                   "Enter the code from your authenticator app, or a recovery code.",
@@ -105,7 +109,7 @@ type FieldError struct {
 	// Field is named as in the JSON API.
 	Field  string
 	Reason Reason
-	// Limit is the bound that a too_short or too_long value missed.
+	// Limit is the bound that a too_short, too_long or out_of_range value missed.
 	Limit int
 }
 

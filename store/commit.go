@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"slices"
@@ -43,9 +44,13 @@ type Obstacle struct {
 // of. It needs no lock: it changes no account, and a sign-up that holds a name's
 // lock checks again as it commits. It returns the newest position in the record.
 func (s *Store) CommitNew(ctx context.Context, accounts []stored.Account, mode stored.ImportMode) ([]Obstacle, stored.Position, error) {
-	commits := make([]stored.Commit, len(accounts))
+	commits, event := make([]stored.Commit, len(accounts)), mode.By
+	event.Type, event.Actor = stored.Created, cmp.Or(event.Actor, stored.ByImport)
 	for i, account := range accounts {
-		commits[i] = stored.Commit{After: account, Event: stored.Event{Type: stored.Created, Actor: stored.ByImport}}
+		if mode.Revive { // the deletion ended these
+			account.Details.Admin, account.Details.FormerNames = false, nil
+		}
+		commits[i] = stored.Commit{After: account, Event: event}
 	}
 	position, outcomes, err := s.runCommits(ctx, string(stored.Encode(mode)), ownKeys(LockPrefix, stored.Commit{}), "", commits...)
 	if err != nil {
@@ -146,7 +151,7 @@ func planOf(commit stored.Commit) plan {
 		p.NewID = stored.IDClaim.Of(after.ID)
 	}
 	renames := commit.Event.Type == stored.Renamed
-	p.FormerLock, p.NewName = commit.FormerLock, renames || commit.Event.Type == stored.Created
+	p.FormerLock, p.NewName = commit.FormerLock, commit.FormerLock != "" || commit.Event.Type == stored.Created
 	if commit.IsSignUp || renames {
 		p.Unlike = slices.DeleteFunc(stored.LookAlikes(models.Name{Typed: after.Username, Key: after.UsernameKey}), func(key stored.ClaimKey) bool {
 			return renames && key == stored.NameClaim.Of(before.UsernameKey)

@@ -14,7 +14,7 @@ import (
 var (
 	grantAddScript    = newScript("require_ready", "lib_claims", "lib_grants", "grant_add")
 	grantReadScript   = newScript("require_ready", "lib_claims", "grant_read")
-	grantListScript   = newScript("require_ready", "grant_list")
+	grantListScript   = newScript("require_ready", "lib_claims", "grant_list")
 	grantRemoveScript = newScript("require_ready", "lib_claims", "grant_remove")
 )
 
@@ -130,9 +130,14 @@ func (s *Store) Grants(ctx context.Context, kind GrantKind, account models.Accou
 	}), err
 }
 
-// allGrants includes reservations and ended links.
-func (s *Store) allGrants(ctx context.Context, kind GrantKind, name string) ([]Grant, error) {
-	reply, err := s.run(ctx, grantListScript, grantKeys(kind, name))
+// allGrants includes reservations and ended links. If a rename has moved a grant with one
+// of the ids, it lists those of the account's new name.
+func (s *Store) allGrants(ctx context.Context, kind GrantKind, name string, ids ...string) ([]Grant, error) {
+	args := []any{kind.prefix()}
+	for _, id := range ids {
+		args = append(args, id)
+	}
+	reply, err := s.run(ctx, grantListScript, grantKeys(kind, name), args...)
 	if err != nil {
 		return nil, err
 	}

@@ -37,9 +37,10 @@ func (m mailLinks) Ended(ctx context.Context, token string) (stored.EndedLink, e
 	if !wellFormed {
 		return stored.EndedLink{}, nil
 	}
-	links, err := m.store.allGrants(ctx, Links, name)
+	digest := stored.Digest(token)
+	links, err := m.store.allGrants(ctx, Links, name, digest, string(stored.LinkUsed)+":"+digest, string(stored.LinkCancelled)+":"+digest)
 	for _, link := range links {
-		if end, id := link.end(); id == stored.Digest(token) {
+		if end, id := link.end(); id == digest {
 			email := cmp.Or(link.NewEmail, link.EmailKey)
 			return stored.EndedLink{End: end, AccountID: link.AccountID, Purpose: link.Purpose, Email: email}, nil
 		}

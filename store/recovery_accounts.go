@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"roster/internal/stored"
+	"roster/models"
 )
 
 // These are the steps of a recovery that change accounts.
@@ -165,9 +166,10 @@ func (r *Recovery) leaveOtherNames(ctx context.Context, rows []stored.Account, m
 	}
 	accounts, err := r.Documents(ctx, others...)
 	for i, account := range accounts {
-		// Even if its key was lost, the name must not wait for it.
-		moves.Release(stored.Claim{Key: stored.NameClaim.Of(others[i]), Owner: ids[i]})
-		if account != nil && account.ID == ids[i] {
+		if account == nil { // its key was lost, and its name must not wait for it
+			account = &stored.Account{Account: models.Account{ID: ids[i], UsernameKey: others[i]}}
+		}
+		if account.ID == ids[i] {
 			left = append(left, *account)
 			for _, claim := range account.Claims() {
 				moves.Release(claim)

@@ -59,7 +59,7 @@ func (s *Service) confirmFactorChange(ctx context.Context, caller Caller, me Sig
 // mayChangeFactors keeps a password alone from adding a factor that would open the console.
 func mayChangeFactors(me SignedIn, account stored.Account) error {
 	switch {
-	case me.TwoStep:
+	case me.hasPresentFactor(account):
 		return nil
 	case account.Details.TOTP != nil:
 		return errCodeRequired

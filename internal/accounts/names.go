@@ -28,14 +28,12 @@ func (s *Service) obstaclesFor(ctx context.Context, own, name, email string, loo
 	if err != nil {
 		return obstacles{}, err
 	}
-	heldFor := stored.HeldFor(owners[len(lookAlikes)])
-	found := obstacles{Claims: claims, held: heldFor != "" && heldFor != own}
+	found := obstacles{Claims: claims, held: stored.FormerClaim.Of(name).IsAnothers(own, owners[len(lookAlikes)])}
 	if name == own {
-		found.Account = nil
+		found.Account, found.held = nil, false
 	}
 	for i, key := range lookAlikes {
-		isAnothers := func(claim stored.Claim) bool { return claim.OwnerName() != own }
-		found.lookAlike = found.lookAlike || owners[i] != "" && slices.ContainsFunc(key.Claims(owners[i]), isAnothers)
+		found.lookAlike = found.lookAlike || key.IsAnothers(own, owners[i])
 	}
 	return found, nil
 }

@@ -35,7 +35,7 @@ func (s *Service) MayUseConsole(ctx context.Context, me SignedIn) (bool, error) 
 		return false, nil
 	}
 	account, err := s.own(ctx, me)
-	return account.Details.Admin, err
+	return account.Details.Admin && me.hasPresentFactor(account), err
 }
 
 func (o Operator) find(ctx context.Context, who string) (stored.Account, error) {

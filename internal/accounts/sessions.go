@@ -37,18 +37,27 @@ type SignedIn struct {
 
 	hostKeyHash string
 	passkeyUsed int64
+	// passkeyID is that of the passkey with which it began, for as long as the account has that.
+	passkeyID string
 }
 
 func signedIn(token string, grant store.Grant, account models.Account) SignedIn {
 	return SignedIn{
 		Token: token, ExpiresAt: time.Unix(grant.Expires, 0).UTC(), Account: account,
-		TwoStep: grant.TwoStep, hostKeyHash: grant.HostKey, passkeyUsed: grant.PasskeyUsed,
+		TwoStep: grant.TwoStep, hostKeyHash: grant.HostKey, passkeyUsed: grant.PasskeyUsed, passkeyID: grant.Passkey,
 	}
 }
 
 // PasskeyFreshFor says for how much longer an account with no password can make a sensitive change.
 func (s SignedIn) PasskeyFreshFor() time.Duration {
 	return max(0, time.Until(time.Unix(s.passkeyUsed, 0).Add(passkeyFreshness)))
+}
+
+// hasPresentFactor is false for a two-step session whose factor has been removed since. That
+// may have been a stranger's, added with a stolen password and removed to leave no trace.
+// Turning codes on ends all other sessions, so theirs cannot be from an earlier app.
+func (s SignedIn) hasPresentFactor(account stored.Account) bool {
+	return s.TwoStep && (s.passkeyID != "" || account.Details.TOTP != nil)
 }
 
 // IsShared reports whether subdomains see the session's token.
@@ -112,7 +121,7 @@ func (s *Service) StartSession(ctx context.Context, caller Caller, proof Proof) 
 		}
 		if added {
 			s.logSecurity(caller, signedInEvent, account.ID, slog.Bool("two_step", proof.twoStep))
-			session := signedIn(token, grant, account.Account)
+			session := signedIn(token, grant, proof.Account())
 			session.NewHostKey = hostKey
 			return session, nil
 		}

@@ -95,11 +95,12 @@ var (
 	backlogDesc    = prometheus.NewDesc("roster_backlog", "Changes that the backup has yet to take.", nil, nil)
 	refusedDesc    = prometheus.NewDesc("roster_writes_refused", "1 for the reason why writes fail while reads work.", []string{"reason"}, nil)
 	outboxDesc     = prometheus.NewDesc("roster_mails_waiting", "Mails in the outbox, which all instances share.", nil, nil)
+	webhookLagDesc = prometheus.NewDesc("roster_webhook_lag_seconds", "Age of the oldest event that the webhook's receiver lacks.", nil, nil)
 	backlogAgeDesc = prometheus.NewDesc("roster_backlog_age_seconds", "Age of the oldest of those changes.", nil, nil)
 )
 
 func (marksCollector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{readyDesc, accountsDesc, backlogDesc, backlogAgeDesc, outboxDesc, refusedDesc} {
+	for _, desc := range []*prometheus.Desc{readyDesc, accountsDesc, backlogDesc, backlogAgeDesc, outboxDesc, refusedDesc, webhookLagDesc} {
 		out <- desc
 	}
 }
@@ -122,6 +123,13 @@ func (c marksCollector) Collect(out chan<- prometheus.Metric) {
 	}
 	if waiting, err := c.app.Store.Outbox().Len(context.Background()); err == nil {
 		gauge(outboxDesc, float64(waiting))
+	}
+	if c.app.support.receiver != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		if lag, err := c.app.Desk.Webhooks.Lag(ctx); err == nil {
+			gauge(webhookLagDesc, lag.Age.Seconds())
+		}
 	}
 	if marks.Ready {
 		c.collectRefusal(out)

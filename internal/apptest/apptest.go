@@ -5,6 +5,7 @@ import (
 	"context"
 	"log/slog"
 	"net/netip"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -17,6 +18,7 @@ import (
 	"roster/internal/stored"
 	"roster/internal/testenv"
 	"roster/internal/totp"
+	"roster/internal/transfer"
 )
 
 // Embedded returns the default configuration on a new data folder and a free
@@ -69,6 +71,16 @@ func (i *Instance) Operator() accounts.Operator {
 func (i *Instance) SetDisabled(ctx context.Context, who string, disabled bool) error {
 	_, err := i.Operator().Change(ctx, who, accounts.Change{Disabled: &disabled})
 	return err
+}
+
+// ExportedLine returns an account's line of a JSON Lines export.
+func (i *Instance) ExportedLine(t testing.TB, id string) string {
+	t.Helper()
+	var file strings.Builder
+	if err := (transfer.Exporter{Accounts: i.Accounts, Profiles: i.Profiles, Format: transfer.JSONLines}).Run(t.Context(), &file); err != nil {
+		t.Fatal(err)
+	}
+	return regexp.MustCompile(`.*"id":"` + id + `".*\n`).FindString(file.String())
 }
 
 // Start returns an instance that is ready. It logs warnings and errors to the test.

@@ -18,10 +18,10 @@ import (
 )
 
 type options struct {
-	Only     []string      `enum:"signups,passkeys,reads,bursts,scale,refill,embedded,release" default:"signups,passkeys,reads,bursts,scale,refill,embedded,release" help:"The parts to run."`
+	Only     []string      `enum:"signups,passkeys,reads,bursts,scale,desk,refill,embedded,release" default:"signups,passkeys,reads,bursts,scale,desk,refill,embedded,release" help:"The parts to run."`
 	Duration time.Duration `default:"3s" help:"Length of one round."`
 	Rounds   int           `default:"9" help:"Rounds of each load; the median is reported."`
-	Accounts int           `default:"1000000" help:"Accounts in the scale, refill and release parts."`
+	Accounts int           `default:"1000000" help:"Accounts in the scale, desk, refill and release parts."`
 	Chart    string        `placeholder:"FILE" help:"Write an SVG chart of the throughputs."`
 }
 
@@ -47,8 +47,8 @@ func (o options) Run(ctx context.Context) error {
 		name string
 		run  func(context.Context) error
 	}{
-		{"signups", b.signUps}, {"passkeys", b.passkeys}, {"reads", b.reads}, {"bursts", b.bursts}, {"scale", b.scale}, {"refill", b.refill},
-		{"embedded", b.embedded}, {"release", b.release},
+		{"signups", b.signUps}, {"passkeys", b.passkeys}, {"reads", b.reads}, {"bursts", b.bursts}, {"scale", b.scale}, {"desk", b.desk},
+		{"refill", b.refill}, {"embedded", b.embedded}, {"release", b.release},
 	} {
 		if !slices.Contains(o.Only, part.name) {
 			continue

@@ -12,6 +12,7 @@ import (
 func TestEmbeddedInvitationsLastOverAStop(t *testing.T) {
 	t.Parallel()
 	roster := install(t, apptest.Embedded(t), "ROSTER_SIGNUPS=invite")
+	roster.serve().stop(syscall.SIGTERM) // no other command begins an installation
 	invite := func(args ...string) string {
 		link := roster.run(0, "", append([]string{"invite", "--base-url", "https://example.com/auth/"}, args...)...)
 		token, found := strings.CutPrefix(strings.TrimSuffix(link, "\n"), "https://example.com/auth/signup?invite=")

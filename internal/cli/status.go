@@ -26,7 +26,6 @@ type status struct {
 	BackupBlockedBy     string `json:"backup_blocked_by,omitempty"`
 	BackupBlockedReason string `json:"backup_blocked_reason,omitempty"`
 
-	WaitingMail       int64   `json:"waiting_mail,omitempty"`
 	WebhookLagSeconds float64 `json:"webhook_lag_seconds,omitempty"`
 	WebhookFailure    string  `json:"webhook_failure,omitempty"`
 }
@@ -53,7 +52,7 @@ func (c statusCommand) Run(ctx context.Context, in invocation) error {
 			Ready: redis.Ready, Accounts: redis.Accounts, Backlog: redis.Backlog, BacklogAgeSeconds: age.Seconds(),
 			WritesRefused: redis.Refusal.Sentence(), RefillOpen: backup.RefillOpen,
 			BackupBlockedBy: backup.BlockedBy, BackupBlockedReason: backup.BlockedReason,
-			WaitingMail: state.WaitingMail, WebhookLagSeconds: state.Webhook.Age.Seconds(), WebhookFailure: state.Webhook.Failure,
+			WebhookLagSeconds: state.Webhook.Age.Seconds(), WebhookFailure: state.Webhook.Failure,
 		}
 		if c.JSON {
 			return json.NewEncoder(in.stdout).Encode(s)
@@ -73,9 +72,6 @@ func (s status) troubles() (lines string) {
 	if s.BackupBlockedBy != "" {
 		lines += fmt.Sprintf("the backup is blocked, because MySQL rejects the row of %q (%s): change or delete that account\n",
 			s.BackupBlockedBy, s.BackupBlockedReason)
-	}
-	if s.WaitingMail > 0 {
-		lines += fmt.Sprintf("waiting mail: %d\n", s.WaitingMail)
 	}
 	if s.WebhookLagSeconds > 0 || s.WebhookFailure != "" {
 		lines += strings.TrimSpace(fmt.Sprintf("webhooks are %.0f s behind. %s", s.WebhookLagSeconds, s.WebhookFailure)) + "\n"

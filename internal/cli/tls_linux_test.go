@@ -89,9 +89,9 @@ func TestCertificatesAreReadBeforeTheDialTimeoutStarts(t *testing.T) {
 	}
 	config := apptest.Embedded(t)
 	config.Redis, config.MySQL = "rediss://"+front.address+patientDial, testenv.Database(t)
-	restore := install(t, config, "SSL_CERT_FILE="+certificateFile).command("restore")
-	restore.Stderr = t.Output()
-	if err := restore.Start(); err != nil {
+	command := install(t, config, "SSL_CERT_FILE="+certificateFile).command("import", fileToImport(t, "none.csv", "username,email,password_hash\n"))
+	command.Stderr = t.Output()
+	if err := command.Start(); err != nil {
 		t.Fatal(err)
 	}
 
@@ -108,7 +108,7 @@ func TestCertificatesAreReadBeforeTheDialTimeoutStarts(t *testing.T) {
 		t.Error(err)
 	}
 	_ = pipe.Close()
-	if err := restore.Wait(); err != nil {
-		t.Errorf("restore: %v", err)
+	if err := command.Wait(); err != nil {
+		t.Errorf("import: %v", err)
 	}
 }

@@ -27,7 +27,8 @@ type Action struct {
 type request struct {
 	ctx context.Context
 	accounts.Operator
-	who, typed string
+	desk           *desk.Desk
+	id, who, typed string
 	// resetToken is where an action leaves a token to be shown.
 	resetToken *string
 }
@@ -99,6 +100,12 @@ var actions = []Action{
 	},
 }
 
+// revive is the only action on a deleted account.
+var revive = Action{
+	Name: "revive", Title: "action.revive", About: "action.revive_about", Field: "row",
+	do: func(r request) error { return r.desk.Revive(r.ctx, r.Operator, r.id, r.typed) },
+}
+
 // IsOwn reports whether the account is the operator's. The console does not change that
 // one, since the account page asks for the password first.
 func (p *Page) IsOwn() bool { return p.Account.ID == p.Operator.ID }
@@ -109,19 +116,20 @@ func offered(page *Page) []Action {
 	})
 }
 
-// withAction loads the route's account and action. The account may have been deleted,
-// in another tab or by the first of two clicks.
+// withAction loads the route's account and action. The account may have been deleted or
+// brought back, in another tab or by the first of two clicks.
 func (k console) withAction(c *gin.Context, page *Page, use func() error) error {
-	at := slices.IndexFunc(actions, func(action Action) bool { return action.Name == c.Param("action") })
+	all := append(slices.Clip(actions), revive)
+	at := slices.IndexFunc(all, func(action Action) bool { return action.Name == c.Param("action") })
 	switch _, err := k.load(c, page); {
 	case err != nil:
 		return err
 	case at < 0 || page.IsOwn():
 		return ErrNothingHere
-	case page.Deleted:
+	case page.Deleted != (all[at].Name == revive.Name):
 		return k.site.Redirect(c, accountPath(page.Account.ID), "")
 	}
-	page.Action, page.Path = actions[at], accountPath(page.Account.ID)+"/"+actions[at].Name
+	page.Action, page.Path = all[at], accountPath(page.Account.ID)+"/"+all[at].Name
 	return use()
 }
 
@@ -134,7 +142,7 @@ func (k console) act(c *gin.Context, page *Page) error {
 		var token string
 		form := c.Request.PostForm
 		operator := k.Accounts.As(stored.Actor(stored.ConsoleActor+page.Operator.ID), k.site.ClientAddress(c), form.Get("reason"))
-		err := page.Action.do(request{c.Request.Context(), operator, "id:" + page.Account.ID, form.Get(page.Action.Field), &token})
+		err := page.Action.do(request{c.Request.Context(), operator, k.Desk, page.Account.ID, "id:" + page.Account.ID, form.Get(page.Action.Field), &token})
 		if err == nil && token == "" {
 			return k.site.Redirect(c, accountPath(page.Account.ID), "notice.done")
 		}

@@ -6,6 +6,7 @@ package desk
 import (
 	"context"
 	"time"
+	"unicode/utf8"
 
 	"roster/internal/accounts"
 	"roster/internal/profiles"
@@ -80,4 +81,9 @@ func checkLimit(limit int) error {
 		return malformed("The limit must be a number from 1 to 1000.")
 	}
 	return nil
+}
+
+// isASCII is false for a text that MySQL would refuse to compare with an id.
+func isASCII(text string) bool {
+	return utf8.ValidString(text) && utf8.RuneCountInString(text) == len(text)
 }

@@ -2,7 +2,6 @@ package desk
 
 import (
 	"context"
-	"unicode/utf8"
 
 	"roster/internal/stored"
 )
@@ -28,7 +27,7 @@ func (d *Desk) Events(ctx context.Context, after, accountID string, limit int) (
 		}
 		query.After = &position
 	}
-	if !utf8.ValidString(accountID) || utf8.RuneCountInString(accountID) != len(accountID) {
+	if !isASCII(accountID) {
 		return Feed{}, malformed("The account must be given by its id.")
 	}
 	if err := checkLimit(limit); err != nil {

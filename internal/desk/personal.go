@@ -2,6 +2,7 @@ package desk
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"roster/internal/accounts"
@@ -83,7 +84,7 @@ func (d *Desk) PersonalData(ctx context.Context, who string) (PersonalData, erro
 	data.Events, err = d.History(ctx, account.ID)
 	for i, event := range data.Events {
 		// Who an operator is, and where, is that operator's own data.
-		if event.Data.Actor != stored.ByUser && event.Data.Address != "" {
+		if !slices.Contains(ownActors, event.Data.Actor) {
 			data.Events[i].Data.Actor, data.Events[i].Data.Address = stored.ByOperator, ""
 		}
 	}

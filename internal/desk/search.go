@@ -97,13 +97,18 @@ func (q Query) parse() (stored.Search, error) {
 		created, id, _ := strings.Cut(q.Cursor, "_")
 		millis, err := strconv.ParseInt(created, 10, 64)
 		search.After = stored.Listed{ID: id, CreatedAt: time.UnixMilli(millis).UTC()}
-		// MySQL would refuse to compare an id that is not ASCII, or a year past 9999.
-		if year := search.After.CreatedAt.Year(); err != nil || id == "" || utf8.RuneCountInString(id) != len(id) || year < 1 || year > 9999 {
+		if err != nil || id == "" || !isASCII(id) || !isStorable(search.After.CreatedAt) {
 			return search, errBadCursor
 		}
 	}
+	if !isStorable(q.Since) {
+		return search, malformed("The date must be in the years 1 to 9999.")
+	}
 	return search, checkLimit(q.Limit)
 }
+
+// isStorable is false for a time that MySQL would refuse to compare.
+func isStorable(t time.Time) bool { return t.UTC().Year() >= 1 && t.UTC().Year() <= 9999 }
 
 // exactMatches reads the text as a name or an email, as an id, and as a former name.
 func (d *Desk) exactMatches(ctx context.Context, text string) (matches []stored.Account, _ error) {

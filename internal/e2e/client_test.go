@@ -24,6 +24,9 @@ type client struct {
 // fields is a request's JSON object.
 type fields map[string]string
 
+// notText are the members whose value is given as JSON.
+var notText = []string{"credential", "email_verified", "disabled", "admin", "uses"}
+
 func (c client) in(t *testing.T) client {
 	c.t = t
 	return c
@@ -53,7 +56,7 @@ func (c client) callRoot(method, path string, body fields) reply {
 	}
 	members := map[string]json.RawMessage{}
 	for name, value := range body {
-		if members[name], _ = json.Marshal(value); name == "credential" { // the one member that is an object
+		if members[name], _ = json.Marshal(value); slices.Contains(notText, name) {
 			members[name] = json.RawMessage(value)
 		}
 		if name == "token" || name == "invite" || name == "challenge_id" || name == "code" || strings.HasSuffix(name, "password") {
@@ -68,7 +71,18 @@ func (c client) callRoot(method, path string, body fields) reply {
 
 func stay(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 
+// send checks the answer against the OpenAPI document.
 func (c client) send(method, path string, body io.Reader) reply {
+	answer := c.fetch(method, path, body)
+	if answer.status != 0 {
+		c.checkResponse(answer)
+	}
+	return answer
+}
+
+func (c client) page(method, path string) reply { return c.fetch(method, path, nil) }
+
+func (c client) fetch(method, path string, body io.Reader) reply {
 	answer := reply{t: c.t}
 	request, err := http.NewRequest(method, c.URL+path, body)
 	if err != nil {
@@ -87,7 +101,6 @@ func (c client) send(method, path string, body io.Reader) reply {
 	if answer.body, err = io.ReadAll(response.Body); err != nil {
 		c.t.Error(err)
 	}
-	c.checkResponse(answer)
 	return answer
 }
 

@@ -57,7 +57,7 @@ func events(t *testing.T, c client) {
 	}, "\n"))
 	equal(t, "different ids", len(ids), len(rows))
 	equal(t, "data of the email change", rows[4].Data,
-		fmt.Sprintf(`{"username":%q,"email":%q,"email_verified":true,"disabled":false,"previous_email":%q}`, u.name, newEmail, first.email))
+		fmt.Sprintf(`{"username":%q,"email":%q,"email_verified":true,"disabled":false,"admin":false,"previous_email":%q}`, u.name, newEmail, first.email))
 
 	c.session(u).deleteMe(u.password).is(204)
 	left := c.history(u.id)

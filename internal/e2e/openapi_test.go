@@ -150,9 +150,15 @@ func TestOpenAPIIsValid(t *testing.T) {
 	must(t, document.Validate(t.Context()))
 }
 
+func (c client) routes() gin.RoutesInfo {
+	handler, err := c.Handler()
+	must(c.t, err)
+	return handler.(*gin.Engine).Routes()
+}
+
 func TestOpenAPIHasEveryRouteButThePages(t *testing.T) {
 	t.Parallel()
-	handler, err := apptest.Start(t, apptest.Embedded(t)).Handler()
+	handler, err := start(t, apptest.Embedded(t)).Handler()
 	must(t, err)
 	parameter := regexp.MustCompile(`:(\w+)`)
 	for _, route := range handler.(*gin.Engine).Routes() {

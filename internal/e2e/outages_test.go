@@ -179,7 +179,13 @@ func (c client) isUnavailable(o outage) {
 		if operation.RequestBody != nil {
 			body = fields{"username": o.name, "login": o.name, "email": o.email, "password": o.password, "token": o.reset}
 		}
-		answer := c.as(o.session).callRoot(method, path, body)
+		caller := c.as(o.session)
+		if strings.HasSuffix(path, "/admin/events") { // it needs only MySQL
+			continue
+		} else if strings.Contains(path, "/admin/") {
+			caller = c.admin()
+		}
+		answer := caller.callRoot(method, path, body)
 		switch path {
 		case "/healthz", "/openapi.json":
 			answer.is(200)

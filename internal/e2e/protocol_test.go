@@ -16,6 +16,10 @@ func badRequests(t *testing.T, c client) {
 	c = c.session(u)
 	asJSON, huge := c.with("Content-Type", "application/json"), `{"bio": "`+strings.Repeat("x", 64<<10)+`"}`
 	for route, operation := range documented().operations {
+		c, asJSON := c, asJSON
+		if strings.Contains(route, "/admin/") {
+			c, asJSON = c.admin(), asJSON.admin()
+		}
 		if method, path, _ := strings.Cut(route, " "); operation.RequestBody != nil {
 			asJSON.send(method, path, strings.NewReader(`{"email": `)).fails(400, "malformed_request")
 			asJSON.send(method, path, strings.NewReader(huge)).fails(413, "too_large")

@@ -41,6 +41,7 @@ func start(t *testing.T, config app.Config) client {
 	mailbox := testenv.SMTP(t)
 	config.SMTP, config.MailFrom = mailbox.URL(), "roster@example.com"
 	config.CORSOrigins = []string{allowedOrigin}
+	config.AdminTokens = []string{"helpdesk=" + adminSecret}
 	config.LockTimeout = time.Minute // a slow machine must not cause a takeover
 	return launch(t, config, mailbox)
 }
@@ -93,7 +94,7 @@ func (s *site) searchLog(t *testing.T) {
 	if len(s.succeeded) > 0 && !strings.Contains(log, "msg=request") {
 		t.Error("the log shows no request, so searching it proves nothing")
 	}
-	s.secrets["$argon2"] = true
+	s.secrets["$argon2"], s.secrets[adminSecret] = true, true
 	for secret := range s.secrets {
 		if strings.Contains(log, secret) {
 			t.Errorf("the log holds the secret %q", secret)

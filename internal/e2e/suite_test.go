@@ -35,6 +35,8 @@ var suite = []func(*testing.T, client){
 	passkeyLife, passkeySignUpRules, passkeyRacers, passkeyIdempotency, refusedAnswers, unusualPasskeys, passwordlessChanges,
 	passkeyRemovedDuringSignIn, twoRemovalsAtOnce, passkeyLimits, passkeysNeedAHostName,
 	codesLife, codesWorkOnce, setUpConfirmedTwice, codeSpentDuringATakeover, endedSessionsStayEnded, wrongCodes, noWayRoundTheCode, codesTurnedOnMeanwhile, factorsNeedTheSecondStep, squattersFactors, undoRemovesNewerFactors,
+	renaming, renameRules, renameKeepsFactors, renameRacesSignUp, swappedNames, requestsFollowARename, formerNamesComeFree,
+	findingPeople, lostMailbox, operatorChanges, undoneDeletion, promotion, adminInvitations, personalData, feed, adminRoutesRefuse, disabledDuringSignIn,
 }
 
 func TestAPI(t *testing.T) {

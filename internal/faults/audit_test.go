@@ -31,6 +31,7 @@ func (r *rig) checkStoresAgree() {
 		r.awaitBackup()
 		return maps.Equal(r.accountsInRedis(), r.accountsInMySQL())
 	})
+	// The table has one row for each id, so no account in Redis has two names either.
 	for _, column := range []string{"username_key", "email_key"} {
 		var twice string
 		must(r.t, r.db.QueryRow(fmt.Sprintf(`SELECT COALESCE(GROUP_CONCAT(%[1]s), '') FROM
@@ -98,14 +99,14 @@ func (r *rig) accountsInMySQL() map[string]credentials {
 func (r *rig) recognise(p *pool, name int, found credentials) account {
 	hasher := password.NewHasher(password.Params{MemoryKiB: 8, Time: 1})
 	_, email, ours := p.identify(p.name(name), found.email)
-	for _, number := range slices.Backward(p.passwords[name]) {
+	for _, number := range slices.Backward(slices.Concat(p.passwords[1-name], p.passwords[name])) {
 		match, err := hasher.Verify(r.t.Context(), passwordText(number), found.hash)
 		must(r.t, err)
 		if device, isPasskey := r.devices.Load(number); isPasskey {
 			match.OK = strings.Contains(found.details, base64.RawURLEncoding.EncodeToString(device.(*passkey.Device).ID))
 		}
 		if match.OK && ours {
-			return account{number, email}
+			return account{password: number, email: email}
 		}
 	}
 	r.t.Errorf("%s has an email or a password that no accepted request gave it", p.name(name))

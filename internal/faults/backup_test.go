@@ -45,7 +45,7 @@ func (r *rig) archiveEventsAnd(statements string) {
 	defer func() { _ = tx.Rollback() }()
 	_, err = tx.Exec(holdControl)
 	must(r.t, err)
-	r.archive.addFromMySQL(r.t, tx, &r.namesByID)
+	r.archive.addFromMySQL(r.t, tx)
 	_, err = tx.Exec(statements)
 	must(r.t, err)
 	must(r.t, tx.Commit())

@@ -47,7 +47,10 @@ func (c *client) act(random *rand.Rand) {
 		session := c.signIn(p, name, password)
 		switch {
 		case session == "":
-		case roll < 73 && c.device(password) == nil:
+		case roll < 72:
+			c.send(p, operation{action: rename, name: 1 - name, password: password},
+				request{"PUT", "/me/username", session, map[string]string{"password": passwordText(password), "username": p.name(1 - name)}})
+		case roll < 78 && c.device(password) == nil:
 			c.changePassword(p, name, password, session)
 		case roll < 91:
 			c.changeEmail(p, name, password, email, session)
@@ -113,6 +116,12 @@ func (c *client) inquire(p *pool, password int) {
 }
 
 func (c *client) send(p *pool, o operation, r request) (operation, answer) {
+	switch o.action {
+	case signUp, passkeySignUp:
+		c.bornAs.Store(o.password, o.name)
+	case changePassword:
+		c.bornAs.Store(o.newPassword, c.birthName(o.password))
+	}
 	called := c.now()
 	a, err := c.instance.call(r)
 	return c.record(p, o, called, a, err)
@@ -120,7 +129,7 @@ func (c *client) send(p *pool, o operation, r request) (operation, answer) {
 
 func (c *client) record(p *pool, o operation, called int64, a answer, err error) (operation, answer) {
 	returned := c.now()
-	o.via = c.instance
+	o.via, o.born = c.instance, c.birthName(o.password)
 
 	if o.outcome = outcomeOf(o.action, a, err); o.outcome == "" {
 		c.t.Errorf("pool %d: %v unexpected answer %+v", p.number, o, a)
@@ -128,11 +137,11 @@ func (c *client) record(p *pool, o operation, called int64, a answer, err error)
 	}
 	if o.outcome == succeeded && (o.action == signIn || o.action == signInByEmail) {
 		name, email, ours := p.identify(a.Account.Username, a.Account.Email)
-		if !ours || o.action == signIn && name != o.name || o.action == signInByEmail && email != o.email {
+		if !ours || o.action == signIn && name != o.name && c.device(o.password) == nil || o.action == signInByEmail && email != o.email {
 			c.t.Errorf("pool %d: %v gave the account %+v", p.number, o, a.Account)
 		}
 		o.name, o.email = name, email
-		c.namesByID.Store(a.Account.ID, a.Account.Username)
+		c.namesByID.Store(a.Account.ID, p.name(o.born))
 	}
 	c.troubled = o.outcome == unknown || o.outcome == unsent
 	p.record(c.id, o, called, returned)

@@ -13,10 +13,11 @@ import (
 	"github.com/anishathalye/porcupine"
 	"github.com/redis/go-redis/v9"
 
+	"roster/internal/stored"
 	"roster/models"
 )
 
-// event is a row of the events table that is shown, with its name's index in a pool.
+// event is a row of the events table that is shown, with the index of its account's first name.
 type event struct {
 	name int
 	kind string
@@ -24,7 +25,7 @@ type event struct {
 
 var eventKinds = map[action]string{
 	signUp: "account.created", passkeySignUp: "account.created", changePassword: "account.password_changed",
-	confirmEmail: "account.email_changed", deleteAccount: "account.deleted",
+	confirmEmail: "account.email_changed", rename: "account.renamed", deleteAccount: "account.deleted",
 }
 
 // eventID tells an event from another that had its version before a rollback.
@@ -38,22 +39,17 @@ type eventID struct {
 // Only what was there at that instant is set aside, so any other gap fails.
 type eventArchive map[eventID]archivedEvent
 
-type archivedEvent struct{ username, kind string }
+type archivedEvent struct{ accountID, username, kind string }
 
-// addFromMySQL needs namesByID for the tombstones that a refill wrote, which have no name.
-func (a eventArchive) addFromMySQL(t *testing.T, tx *sql.Tx, namesByID *sync.Map) {
+func (a eventArchive) addFromMySQL(t *testing.T, tx *sql.Tx) {
 	rows, err := tx.Query(`SELECT events.version_epoch, events.version_counter, events.id, type, account_id, COALESCE(username_key, '')
 		FROM events LEFT JOIN accounts ON accounts.id = account_id`)
 	must(t, err)
 	defer rows.Close()
 	for rows.Next() {
 		var id eventID
-		var accountID string
 		var found archivedEvent
-		must(t, rows.Scan(&id.version.Epoch, &id.version.Counter, &id.random, &found.kind, &accountID, &found.username))
-		if name, known := namesByID.Load(accountID); known {
-			found.username = name.(string)
-		}
+		must(t, rows.Scan(&id.version.Epoch, &id.version.Counter, &id.random, &found.kind, &found.accountID, &found.username))
 		a[id] = found
 	}
 	must(t, rows.Err())
@@ -65,15 +61,22 @@ func (a eventArchive) addFromStream(t *testing.T, entries []redis.XMessage) {
 		must(t, err)
 		var found struct{ ID, Type string }
 		must(t, json.Unmarshal([]byte(entry.Values["event"].(string)), &found))
-		a[eventID{version, found.ID}] = archivedEvent{entry.Values["name"].(string), found.Type}
+		account, err := stored.ParseAccount("", entry.Values["account"].(string))
+		must(t, err)
+		a[eventID{version, found.ID}] = archivedEvent{account.ID, entry.Values["name"].(string), found.Type}
 	}
 }
 
-// byPool returns the shown events of each pool's names, in order.
-func (a eventArchive) byPool() map[int][]event {
+// byPool returns the shown events of each pool's names, in order. A renamed account,
+// or a refill's tombstone, has its first name only in namesByID.
+func (a eventArchive) byPool(namesByID *sync.Map) map[int][]event {
 	events := map[int][]event{}
 	for _, id := range slices.SortedFunc(maps.Keys(a), func(x, y eventID) int { return x.version.Compare(y.version) }) {
-		if number, name, ours := parsePoolName(a[id].username); ours && a[id].kind != "" {
+		username := a[id].username
+		if first, known := namesByID.Load(a[id].accountID); known {
+			username = first.(string)
+		}
+		if number, name, ours := parsePoolName(username); ours && a[id].kind != "" {
 			events[number] = append(events[number], event{name, a[id].kind})
 		}
 	}
@@ -83,7 +86,7 @@ func (a eventArchive) byPool() map[int][]event {
 // checkEvents needs the histories that auditStores has ended.
 func (r *rig) checkEvents() {
 	r.archiveEventsAnd("DO 0")
-	events, total := r.archive.byPool(), 0
+	events, total := r.archive.byPool(&r.namesByID), 0
 	for _, p := range r.pools {
 		if result := judgeEvents(p.history, events[p.number]); result != porcupine.Ok {
 			r.t.Fatalf("pool %d: the verdict is %s on the events %v, for the writes %v", p.number, result, events[p.number], possibleWrites(p.history))
@@ -109,10 +112,11 @@ func judgeEvents(history []porcupine.Operation, events []event) porcupine.CheckR
 		Init: func() []any { return []any{0} },
 		Step: func(state, input, _ any) (next []any) {
 			taken, o := state.(int), input.(operation)
-			if o.outcome == unknown || o.action == audit && taken == len(events) {
+			// Another client may have just given the account the same name.
+			if o.outcome == unknown || o.action == rename || o.action == audit && taken == len(events) {
 				next = append(next, taken)
 			}
-			if taken < len(events) && events[taken] == (event{o.name, eventKinds[o.action]}) {
+			if taken < len(events) && events[taken] == (event{o.born, eventKinds[o.action]}) {
 				next = append(next, taken+1)
 			}
 			return next

@@ -82,7 +82,7 @@ func command(t *testing.T, args ...string) *exec.Cmd {
 		program = testenv.Release1
 	}
 	cmd := exec.Command(program(t), args...)
-	cmd.Env, cmd.SysProcAttr = []string{"ROSTER_SECRET_KEYS=" + secretKey}, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	cmd.Env, cmd.SysProcAttr = []string{"ROSTER_SECRET_KEYS=" + secretKey, "ROSTER_RENAME_EVERY=0s"}, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	return cmd
 }
 
@@ -151,12 +151,12 @@ type request struct {
 
 // answer has the fields of every reply that the suite reads.
 type answer struct {
-	status       int
-	Code, Detail string
-	Errors       []struct{ Pointer string }
-	Available    bool
-	Token        string
-	Account      struct{ ID, Username, Email string }
+	status           int
+	ID, Code, Detail string
+	Errors           []struct{ Pointer string }
+	Available        bool
+	Token            string
+	Account          struct{ ID, Username, Email string }
 	passkey.Prompt
 	Secret        string
 	RecoveryCodes []string `json:"recovery_codes"`

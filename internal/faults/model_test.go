@@ -17,7 +17,22 @@ const poolNames, poolEmails = 2, 3
 
 // account has password 0 if the name is free. No password is set twice, so it
 // also tells one owner of a name from the next. A passkey is numbered as a password is.
-type account struct{ password, email int }
+type account struct {
+	password, email int
+	hold            hold
+}
+
+// hold says whether the pool's other name is kept for an account, which once had it.
+type hold int
+
+const (
+	notHeld hold = iota
+	held
+	// perhapsHeld is for an account whose deletion may be lost after it freed the name.
+	perhapsHeld
+)
+
+func (a account) is(password, email int) bool { return a.password == password && a.email == email }
 
 // noEmail is the email of an account that a merge has put back without one.
 const noEmail = -1
@@ -28,6 +43,13 @@ type world [poolNames]account
 func (w world) holder(email int) int {
 	return slices.IndexFunc(w[:], func(a account) bool { return a.password != 0 && a.email == email })
 }
+
+// find returns the name of the account with a password, or -1. A session outlives a rename.
+func (w world) find(password int) int {
+	return slices.IndexFunc(w[:], func(a account) bool { return a.password == password })
+}
+
+func (w world) mayBeFree(name int) bool { return w[name].password == 0 && w[1-name].hold != held }
 
 type action string
 
@@ -40,14 +62,16 @@ const (
 	changePassword action = "password change"
 	requestEmail   action = "email request"
 	confirmEmail   action = "email change"
-	deleteAccount  action = "deletion"
+	// rename has the new name in its operation.
+	rename        action = "rename"
+	deleteAccount action = "deletion"
 	// useRecoveryCode is counted, but is judged outside the pools.
 	useRecoveryCode action = "recovery code"
 	audit           action = "audit"
 )
 
 var (
-	writes  = []action{signUp, passkeySignUp, changePassword, confirmEmail, deleteAccount}
+	writes  = []action{signUp, passkeySignUp, changePassword, confirmEmail, rename, deleteAccount}
 	actions = append([]action{checkName, signIn, signInByEmail, requestEmail, useRecoveryCode}, writes...)
 )
 
@@ -72,6 +96,8 @@ type operation struct {
 	action                             action
 	name, email, password, newPassword int
 	outcome                            outcome
+	// born is the name that the account signed up with.
+	born int
 	// via is the instance that was asked.
 	via *instance
 	// seen is what an audit found.
@@ -94,16 +120,26 @@ func (o operation) mayHaveWritten() bool {
 
 // apply returns the world after a write, and whether the write is allowed in w.
 func (o operation) apply(w world) (world, bool) {
-	mine := &w[o.name]
-	allowed := mine.password == o.password
+	if o.action == signUp || o.action == passkeySignUp {
+		allowed := w.mayBeFree(o.name) && w.holder(o.email) < 0
+		w[o.name] = account{password: o.password, email: o.email}
+		return w, allowed
+	}
+	at := w.find(o.password)
+	if at < 0 {
+		return w, false
+	}
+	mine, allowed := &w[at], true
 	switch o.action {
-	case signUp, passkeySignUp:
-		allowed = mine.password == 0 && w.holder(o.email) < 0
-		*mine = account{o.password, o.email}
+	case rename:
+		if at != o.name {
+			allowed = w[o.name].password == 0
+			w[o.name], w[at] = account{mine.password, mine.email, held}, account{}
+		}
 	case changePassword:
 		mine.password = o.newPassword
 	case confirmEmail:
-		allowed = allowed && w.holder(o.email) < 0
+		allowed = w.holder(o.email) < 0
 		mine.email = o.email
 	case deleteAccount:
 		*mine = account{}
@@ -115,21 +151,21 @@ func (o operation) apply(w world) (world, bool) {
 func (o operation) trueIn(w world) bool {
 	switch {
 	case o.action == audit:
-		return w == o.seen
+		return slices.EqualFunc(w[:], o.seen[:], func(a, seen account) bool { return a.is(seen.password, seen.email) })
 	case o.outcome == nameTaken:
-		return w[o.name].password != 0
+		return w[o.name].password != 0 || o.action != rename && w[1-o.name].hold != notHeld
 	case o.outcome == emailTaken:
 		return w.holder(o.email) >= 0
 	case o.outcome == wrongPassword && o.action == signInByEmail:
-		return !slices.Contains(w[:], account{o.password, o.email})
+		return !slices.ContainsFunc(w[:], func(a account) bool { return a.is(o.password, o.email) })
 	case o.outcome == wrongPassword:
 		return w[o.name].password != o.password
 	case o.action == checkName:
-		return w[o.name].password == 0
+		return w.mayBeFree(o.name)
 	case o.action == requestEmail:
 		return w.holder(o.email) < 0
 	default: // a sign-in, which returned the account
-		return w[o.name] == account{o.password, o.email}
+		return w[o.name].is(o.password, o.email)
 	}
 }
 
@@ -159,7 +195,7 @@ func model(seenMayBeLost bool) porcupine.Model {
 				}
 			}
 			if seenMayBeLost && o.outcome == unknown && (o.action == deleteAccount || o.action == confirmEmail) {
-				next = append(next, withoutEmail(worlds, o.name)...)
+				next = append(next, o.partlyLost(worlds)...)
 			}
 			if !changes && seenMayBeLost {
 				return len(next) > 0, worlds
@@ -172,13 +208,17 @@ func model(seenMayBeLost bool) porcupine.Model {
 	}
 }
 
-// withoutEmail returns the worlds in which a write freed the name's email, and was
-// then lost with the stream.
-func withoutEmail(worlds []world, name int) []world {
+// partlyLost returns the worlds in which the write freed its account's email or former
+// name, and was then lost with the stream.
+func (o operation) partlyLost(worlds []world) []world {
 	var found []world
 	for _, w := range worlds {
-		if w[name].password != 0 {
-			w[name].email = noEmail
+		if at := w.find(o.password); at >= 0 {
+			if o.action == deleteAccount && w[at].hold == held {
+				w[at].hold = perhapsHeld
+				found = append(found, w)
+			}
+			w[at].email = noEmail
 			found = append(found, w)
 		}
 	}
@@ -186,7 +226,7 @@ func withoutEmail(worlds []world, name int) []world {
 }
 
 func compareWorlds(a, b world) int {
-	return slices.CompareFunc(a[:], b[:], func(a, b account) int { return cmp.Or(a.password-b.password, a.email-b.email) })
+	return slices.CompareFunc(a[:], b[:], func(a, b account) int { return cmp.Or(a.password-b.password, a.email-b.email, int(a.hold-b.hold)) })
 }
 
 // entry lets a write with an unknown outcome land at any later time.
@@ -206,6 +246,7 @@ func TestModelJudgesHistories(t *testing.T) {
 		taken     = operation{action: checkName, outcome: nameTaken}
 		signedIn  = operation{action: signIn, password: 1, outcome: succeeded}
 		changed   = operation{action: changePassword, password: 1, newPassword: 2, outcome: succeeded}
+		renamed   = operation{action: rename, name: 1, password: 1, outcome: succeeded}
 	)
 	for _, c := range []struct {
 		name          string
@@ -213,14 +254,19 @@ func TestModelJudgesHistories(t *testing.T) {
 		strict, lossy bool
 	}{
 		{"a name is used again", []operation{created, signedIn, deleted, available, {action: signUp, password: 2, outcome: succeeded}}, true, true},
+		{"a former name is held until the deletion", []operation{created, renamed, taken, deleted, available}, true, true},
+		{"a former name is given away", []operation{created, renamed, available}, false, false},
+		{"a former name signs in", []operation{created, renamed, signedIn}, false, false},
+		{"an account has two names", []operation{created, renamed, {action: audit, seen: world{{password: 1}, {password: 1}}}}, false, false},
+		{"a rename is undone", []operation{created, renamed, {action: audit, seen: world{{password: 1}}}}, false, false},
 		{"an unknown write lands late", []operation{perhaps, available, taken}, true, true},
 		{"an unknown write never lands", []operation{perhaps, {action: audit}}, true, true},
 		{"an unknown write is seen and lost", []operation{perhaps, taken, available}, false, true},
 		{"an unknown deletion is lost, and its email is not", []operation{
 			created, {action: deleteAccount, password: 1, outcome: unknown}, {action: signUp, name: 1, password: 2, outcome: succeeded},
-			{action: audit, seen: world{{1, noEmail}, {2, 0}}},
+			{action: audit, seen: world{{password: 1, email: noEmail}, {password: 2}}},
 		}, false, true},
-		{"an email is lost for no reason", []operation{created, {action: audit, seen: world{{1, noEmail}}}}, false, false},
+		{"an email is lost for no reason", []operation{created, {action: audit, seen: world{{password: 1, email: noEmail}}}}, false, false},
 		{"a write on top of an unknown one is lost", []operation{perhaps, changed, available}, false, false},
 		{"a name is given away", []operation{created, {action: signUp, email: 1, password: 2, outcome: succeeded}}, false, false},
 		{"an email is given away", []operation{created, {action: signUp, name: 1, password: 2, outcome: succeeded}}, false, false},

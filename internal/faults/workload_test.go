@@ -25,8 +25,9 @@ type workload struct {
 	serial  atomic.Int64
 	// Each client holds busy for reading while it acts.
 	busy sync.RWMutex
-	// namesByID has every account that has signed in, and so every deleted one.
-	namesByID sync.Map
+	// namesByID has the first name of every account that has signed in, and so of every
+	// deleted or renamed one. bornAs has that name's index, for each password.
+	namesByID, bornAs sync.Map
 	// devices has each *passkey.Device under the number that stands for it.
 	devices sync.Map
 	codes   codeLedger
@@ -76,6 +77,12 @@ func (w *workload) still() (resume func()) {
 // director returns a client for a fault that scripts its own requests.
 func (w *workload) director(in *instance) *client {
 	return &client{workload: w, id: clients, instance: in}
+}
+
+func (w *workload) birthName(password int) int {
+	name, _ := w.bornAs.Load(password)
+	index, _ := name.(int)
+	return index
 }
 
 func (w *workload) now() int64 { return int64(time.Since(w.began)) }

@@ -55,6 +55,15 @@ func (k ClaimKey) Claims(field string) (claims []Claim) {
 	return claims
 }
 
+// IsAnothers reports whether what the key's field holds stands in the way of the account
+// with the canonical name own, which is "" for a new one.
+func (k ClaimKey) IsAnothers(own, field string) bool {
+	if kind, _ := k.Split(); kind == FormerClaim {
+		return HeldFor(field) != "" && HeldFor(field) != own
+	}
+	return field != "" && slices.ContainsFunc(k.Claims(field), func(claim Claim) bool { return claim.OwnerName() != own })
+}
+
 // OwnerName returns the canonical name of the account that the claim leads to.
 func (c Claim) OwnerName() string {
 	if kind, name := c.Key.Split(); kind == NameClaim {

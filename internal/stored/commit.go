@@ -127,6 +127,8 @@ type ImportMode struct {
 	DryRun bool `json:"dry_run,omitzero"`
 	// Revive allows the id of a deleted account.
 	Revive bool `json:"revive,omitzero"`
+	// By has the actor, the address and the reason of the events. Zero stands for [ByImport].
+	By Event `json:"-"`
 }
 
 // Terms are the documents that a sign-up form linked to.

@@ -46,7 +46,7 @@ func LookAlikes(name models.Name) (keys []ClaimKey) {
 		keys = append(keys, capitalClaim.Of(name.Key))
 	}
 	for _, other := range MistakenFor(name) {
-		keys = append(keys, NameClaim.Of(other))
+		keys = append(keys, NameClaim.Of(other), FormerClaim.Of(other))
 		if isPlain(name) {
 			keys = append(keys, capitalClaim.Of(other))
 		}

@@ -1,4 +1,4 @@
-package transfer
+package transfer_test
 
 import (
 	"encoding/csv"
@@ -15,6 +15,7 @@ import (
 
 	"roster/internal/apptest"
 	"roster/internal/stored"
+	. "roster/internal/transfer"
 	"roster/models"
 )
 
@@ -27,31 +28,23 @@ func init() {
 	}
 }
 
-// awkwardText is rich in what CSV, JSON and spreadsheets treat specially.
-func awkwardText(pieces ...string) *rapid.Generator[string] {
-	pieces = append(pieces, "=", "+", "-", "@", "＝", "'", `"`, ",", ";", " ", `\`, `\N`, "NULL", "<", "a", "1", "e\u0301", "张", "🦆")
-	return rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 12), func(parts []string) string {
-		return strings.TrimSpace(strings.Join(parts, ""))
-	})
-}
-
 // drawAccount makes its names unique with serial.
-func drawAccount(t *rapid.T, serial int) exported {
+func drawAccount(t *rapid.T, serial int) Exported {
 	matching := func(pattern string) string {
 		return fmt.Sprintf(rapid.StringMatching(pattern).Draw(t, "text"), serial)
 	}
 	millis := rapid.Int64Range(time.Date(1900, 1, 1, 0, 0, 0, 0, time.UTC).UnixMilli(), time.Date(9999, 12, 31, 0, 0, 0, 0, time.UTC).UnixMilli())
-	return newExported(stored.Account{Account: models.Account{
+	return NewExported(stored.Account{Account: models.Account{
 		ID:            matching(`[A-Za-z0-9_-]{0,50}-%d`),
 		Username:      matching(`([A-Za-zÉéＡ]{1,8}|[张伟]{1,3}|[Яя]{1,3}|007)[_.-]%d`),
 		Email:         matching(`[=+'A-Za-z-]{1,4}%d@(Example\.com|bücher\.example)`),
-		PasswordHash:  rapid.SampledFrom([]string{"", argon2Hash, "{bcrypt}$2a$10$" + strings.Repeat("./a", 18)[:53]}).Draw(t, "hash"),
+		PasswordHash:  rapid.SampledFrom([]string{"", Argon2Hash, "{bcrypt}$2a$10$" + strings.Repeat("./a", 18)[:53]}).Draw(t, "hash"),
 		EmailVerified: rapid.Bool().Draw(t, "verified"),
 		Disabled:      rapid.Bool().Draw(t, "disabled"),
 		CreatedAt:     time.UnixMilli(millis.Draw(t, "created")),
 	}}, models.Profile{
-		DisplayName: awkwardText().Draw(t, "display name"),
-		Bio:         awkwardText("\n", "\t", "\u2028").Draw(t, "bio"),
+		DisplayName: AwkwardText().Draw(t, "display name"),
+		Bio:         AwkwardText("\n", "\t", "\u2028").Draw(t, "bio"),
 		Website:     rapid.SampledFrom([]string{"", "https://example.com/?a=1&b=;=2"}).Draw(t, "website"),
 	})
 }
@@ -60,9 +53,9 @@ func drawAccount(t *rapid.T, serial int) exported {
 func TestExportThenImportGivesTheSameAccounts(t *testing.T) {
 	onBothStores(t, func(t *testing.T, source *apptest.Instance) {
 		copies := map[Format]*apptest.Instance{CSV: apptest.Start(t, apptest.Embedded(t)), JSONLines: apptest.Start(t, apptest.Embedded(t))}
-		want := map[string]exported{}
+		want := map[string]Exported{}
 		rapid.Check(t, func(t *rapid.T) {
-			added := map[string]exported{}
+			added := map[string]Exported{}
 			var file strings.Builder
 			for i := range rapid.IntRange(0, 4).Draw(t, "accounts") {
 				account := drawAccount(t, len(want)+i)
@@ -83,7 +76,7 @@ func TestExportThenImportGivesTheSameAccounts(t *testing.T) {
 				t.Fatalf("%d lines for %d accounts", len(lines), len(ids))
 			}
 			for i, line := range lines {
-				var got exported
+				var got Exported
 				if err := json.Unmarshal([]byte(line), &got); err != nil || fmt.Sprint(got) != fmt.Sprint(want[ids[i]]) {
 					t.Fatalf("exported %s, want %+v (%v)", line, want[ids[i]], err)
 				}
@@ -118,23 +111,13 @@ func TestNoCellOfACSVExportIsAFormula(t *testing.T) {
 	}
 }
 
-func TestGuardingFormulasLosesNothing(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		for _, text := range rapid.SliceOfN(awkwardText("\n", "\t", "'=", "'"), 50, 50).Draw(t, "texts") {
-			if got := unguardFormulas(guardFormulas(text)); got != text {
-				t.Fatalf("%q became %q", text, got)
-			}
-		}
-	})
-}
-
 func TestJSONLinesCarryAnAccountsDetails(t *testing.T) {
 	const details = `"details":{"later":{"big":12345678901234567890,"text":"<é>"}}`
 	line := func(name, rest string) string {
 		return `{"username":"` + name + `","email":"` + name + `@example.com",` + rest + "}\n"
 	}
 	onBothStores(t, func(t *testing.T, site *apptest.Instance) {
-		wantRows(t, mustImport(t, importerFor(site, JSONLines), line("ann", `"format":2,`+details)+
+		WantRows(t, mustImport(t, importerFor(site, JSONLines), line("ann", `"format":2,`+details)+
 			line("foreign", `"details":{"private":1}`)+
 			line("forged", `"format":2,"details":{"x":true,"h":"private"}`)+
 			line("list", `"format":2,"details":[]`)+

@@ -1,4 +1,4 @@
-package transfer
+package transfer_test
 
 import (
 	"context"
@@ -18,6 +18,7 @@ import (
 	"roster/internal/apptest"
 	"roster/internal/stored"
 	"roster/internal/testenv"
+	. "roster/internal/transfer"
 	"roster/models"
 )
 
@@ -75,7 +76,7 @@ func TestConflictsAreTheSameInADryRunAndOverwriteNothing(t *testing.T) {
 		"dan,dan@example.com,,3,\n" +
 		"dan,dan@example.com,,,\n"
 	// Bad rows push the last duplicate into another batch.
-	file := header + conflicts + strings.Repeat("x\n", batchRows) + "dan,ann@example.com,,,\n"
+	file := header + conflicts + strings.Repeat("x\n", BatchRows) + "dan,ann@example.com,,,\n"
 
 	onBothStores(t, func(t *testing.T, site *apptest.Instance) {
 		importer := importerFor(site, CSV)
@@ -95,7 +96,7 @@ func TestConflictsAreTheSameInADryRunAndOverwriteNothing(t *testing.T) {
 		if !slices.Equal(rehearsed, report) {
 			t.Errorf("dry run:\n%q\nreal run:\n%q", rehearsed, report)
 		}
-		wantRows(t, slices.DeleteFunc(report, func(line string) bool { return strings.Contains(line, "only 1 of") }),
+		WantRows(t, slices.DeleteFunc(report, func(line string) bool { return strings.Contains(line, "only 1 of") }),
 			`line 3: username: "ann" is taken by an account with another email`,
 			`line 4: username: "ann" is taken by an account with another id`,
 			"line 5: email", "line 6: id", "line 7: id", "line 10: username", "line 11: username", "line 12: email", "line 13: id",
@@ -104,18 +105,6 @@ func TestConflictsAreTheSameInADryRunAndOverwriteNothing(t *testing.T) {
 			t.Errorf("before:\n%safter:\n%s", before, after)
 		}
 	})
-}
-
-func TestARehearsalIsBoundedAndSaysSo(t *testing.T) {
-	notes := 0
-	r := newRehearsal(2, func(string) { notes++ })
-	var got []verdict
-	for _, name := range []string{"a", "b", "c", "c", "a"} {
-		got = append(got, r.judge(entry{account: models.Account{UsernameKey: name, EmailKey: name}}, created))
-	}
-	if !slices.Equal(got, []verdict{created, created, created, created, alreadyThere}) || notes != 1 {
-		t.Errorf("got %v and %d notes", got, notes)
-	}
 }
 
 type deadProfiles struct{}
@@ -133,7 +122,7 @@ func TestASecondRunFinishesTheProfiles(t *testing.T) {
 		if _, err := interrupted.Run(t.Context(), strings.NewReader(file)); err == nil || !strings.Contains(err.Error(), "stopped at line 1") {
 			t.Fatalf("got %v", err)
 		}
-		wantRows(t, mustImport(t, importerFor(site, JSONLines), file), "{Created:0 Skipped:2 Refused:0}")
+		WantRows(t, mustImport(t, importerFor(site, JSONLines), file), "{Created:0 Skipped:2 Refused:0}")
 		exported := mustExport(t, site, JSONLines)
 		for _, want := range []string{"has no id", "has an id", `"id":"12345678901234567890"`} {
 			if !strings.Contains(exported, want) {
@@ -191,7 +180,7 @@ func TestAnImportKeepsTheBacklogBounded(t *testing.T) {
 		fmt.Fprintf(&file, `{"username":"user%d","email":"user%[1]d@example.com"}`+"\n", i)
 	}
 	watched := &watchedBacklog{Service: site.Accounts, site: site}
-	wantRows(t, mustImport(t, Importer{Accounts: watched, Format: JSONLines}, file.String()), "{Created:8000 ")
+	WantRows(t, mustImport(t, Importer{Accounts: watched, Format: JSONLines}, file.String()), "{Created:8000 ")
 	if watched.largest == 0 || watched.largest > 5000 {
 		t.Errorf("the backlog reached %d", watched.largest)
 	}
@@ -219,16 +208,16 @@ func TestAResentBatchIsCountedAndBackedUp(t *testing.T) {
 	site := withoutWorker(t)
 	site.Redis.AddHook(resender{"last@example.com"})
 	var file strings.Builder
-	for i := range batchRows {
+	for i := range BatchRows {
 		fmt.Fprintf(&file, `{"username":"user%d","email":"user%[1]d@example.com"}`+"\n", i)
 	}
 	file.WriteString(strings.Repeat(`{"username":"last","email":"last@example.com"}`+"\n", 2))
 
 	report := mustImport(t, Importer{Accounts: site.Accounts, Format: JSONLines}, file.String())
-	if marks, err := site.Store.Marks(t.Context()); err != nil || marks.Backlog != 0 || marks.Accounts != batchRows+1 {
+	if marks, err := site.Store.Marks(t.Context()); err != nil || marks.Backlog != 0 || marks.Accounts != BatchRows+1 {
 		t.Errorf("the import ended with %+v, %v", marks, err)
 	}
-	wantRows(t, report, fmt.Sprintf("{Created:%d Skipped:1 Refused:0}", batchRows+1))
+	WantRows(t, report, fmt.Sprintf("{Created:%d Skipped:1 Refused:0}", BatchRows+1))
 }
 
 func TestAForeignHashSignsInAndIsUpgraded(t *testing.T) {
@@ -250,7 +239,7 @@ func TestAForeignHashSignsInAndIsUpgraded(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		wantRows(t, mustImport(t, importerFor(site, CSV), file), "{Created:0 Skipped:2 Refused:0}")
+		WantRows(t, mustImport(t, importerFor(site, CSV), file), "{Created:0 Skipped:2 Refused:0}")
 		if exported := mustExport(t, site, CSV); !strings.Contains(exported, "$argon2id$") || strings.Contains(exported, string(hash)) {
 			t.Errorf("not upgraded: %s", exported)
 		}
@@ -272,7 +261,7 @@ func signUpPatiently(ctx context.Context, site *apptest.Instance, name string) (
 }
 
 func TestImportBesideLiveSignUps(t *testing.T) {
-	const rows, racers, stride = 2 * batchRows, 4, 25
+	const rows, racers, stride = 2 * BatchRows, 4, 25
 	var file strings.Builder
 	file.WriteString("username,email,password_hash\n")
 	for i := range rows {
@@ -299,7 +288,7 @@ func TestImportBesideLiveSignUps(t *testing.T) {
 		signUps.Wait()
 		close(winners)
 
-		wantRows(t, report[len(report)-1:], fmt.Sprintf("{Created:%d Skipped:0 Refused:%d}", rows-len(winners), len(winners)))
+		WantRows(t, report[len(report)-1:], fmt.Sprintf("{Created:%d Skipped:0 Refused:%d}", rows-len(winners), len(winners)))
 		exported := mustExport(t, site, JSONLines)
 		if got := strings.Count(exported, "\n"); got != rows {
 			t.Errorf("%d accounts, want %d", got, rows)

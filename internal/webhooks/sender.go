@@ -30,8 +30,6 @@ type Sender struct {
 	receiver *Receiver
 	log      *slog.Logger
 	name     string
-	// Tests shorten these.
-	firstWait, takeOverAfter time.Duration
 
 	// saved is the ledger as it was last read or written, at savedAt. now is what to write next.
 	saved, now entry
@@ -40,7 +38,7 @@ type Sender struct {
 
 // NewSender does no I/O.
 func NewSender(ledger *Ledger, receiver *Receiver, log *slog.Logger) *Sender {
-	return &Sender{ledger: ledger, receiver: receiver, log: log, name: rand.Text(), firstWait: firstWait, takeOverAfter: takeOverAfter}
+	return &Sender{ledger: ledger, receiver: receiver, log: log, name: rand.Text()}
 }
 
 // Run sends until ctx ends.
@@ -74,7 +72,7 @@ func (s *Sender) takeTurn(ctx context.Context) error {
 		return err
 	}
 	if s.saved = found; found.Sender != s.name {
-		if found.Sender != "" && time.Since(s.savedAt) < s.takeOverAfter {
+		if found.Sender != "" && time.Since(s.savedAt) < takeOverAfter {
 			return errOtherSender
 		}
 		s.now = found
@@ -105,7 +103,7 @@ func (s *Sender) sendPage(ctx context.Context) error {
 		}
 	}
 	s.now.Delivered = page.Next
-	if len(page.Events) > 0 || time.Since(s.savedAt) > min(idleSaveEvery, s.takeOverAfter/3) {
+	if len(page.Events) > 0 || time.Since(s.savedAt) > idleSaveEvery {
 		err = s.save(ctx)
 	}
 	if len(page.Events) < pageSize {
@@ -116,7 +114,7 @@ func (s *Sender) sendPage(ctx context.Context) error {
 
 // send tries one event until the receiver takes it. No later one goes before it.
 func (s *Sender) send(ctx context.Context, event stored.Published) error {
-	for wait := s.firstWait; ; wait = min(2*wait, longestWait) {
+	for wait := firstWait; ; wait = min(2*wait, longestWait) {
 		if time.Since(s.savedAt) > saveEvery {
 			if err := s.save(ctx); err != nil {
 				return err

@@ -18,7 +18,7 @@ func (r *recovery) merge(ctx context.Context) error {
 		return err
 	}
 	err = r.redis.Reclaim(ctx, func(redis stored.Reader) error {
-		if err := r.claimBlockedDeletions(ctx); err != nil {
+		if err := r.claimBlockedDeletions(ctx, redis); err != nil {
 			return err
 		}
 		err := r.rows(ctx, stored.Account{}, byID, func(page []stored.Account) error {
@@ -41,7 +41,7 @@ func (r *recovery) merge(ctx context.Context) error {
 
 // claimBlockedDeletions marks the ids whose deletion waits behind a rejected row.
 // If Redis has lost their claims, their live rows would otherwise come back.
-func (r *recovery) claimBlockedDeletions(ctx context.Context) error {
+func (r *recovery) claimBlockedDeletions(ctx context.Context, redis stored.Reader) error {
 	for after := r.marks.applied(); r.marks.BlockedBy != ""; {
 		backlog, err := r.redis.Backlog(ctx, stored.Progress{Applied: after}, pageSize)
 		if err != nil || len(backlog.Entries) == 0 {
@@ -52,6 +52,10 @@ func (r *recovery) claimBlockedDeletions(ctx context.Context) error {
 			if after = entry.Position(); entry.Deleted {
 				tombstones = append(tombstones, entry.Account)
 			}
+		}
+		// An account may have been revived further on in the backlog.
+		if tombstones, err = newTo(ctx, redis, stored.State{}, tombstones); err != nil {
+			return err
 		}
 		if err := r.redis.PutBackDocuments(ctx, tombstones); err != nil {
 			return err

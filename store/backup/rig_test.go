@@ -210,7 +210,7 @@ func (r rig) loadDump(d dump) {
 }
 
 func (r rig) dropDatabase() {
-	for _, table := range []string{"accounts", "events", "profiles", "control", "schema_migrations"} {
+	for _, table := range []string{"accounts", "events", "profiles", "control", "webhook", "schema_migrations"} {
 		r.check(r.db.Exec("DROP TABLE " + table).Error)
 	}
 }

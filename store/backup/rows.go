@@ -68,6 +68,19 @@ func (r row) account() (a stored.Account, err error) {
 
 // saveEntries writes changes from the stream: their events, and their accounts.
 func saveEntries(tx *gorm.DB, entries []stored.Entry) error {
+	// A deletion must not erase the events of its account's revival.
+	deleted := map[string]bool{}
+	for i, entry := range entries {
+		if deleted[entry.ID] && !entry.Deleted {
+			if err := saveEntries(tx, entries[:i]); err != nil {
+				return err
+			}
+			return saveEntries(tx, entries[i:])
+		}
+		if entry.Deleted {
+			deleted[entry.ID] = true
+		}
+	}
 	// The events go first, so that a deletion in the same batch erases them.
 	if err := saveEvents(tx, entries); err != nil {
 		return err

@@ -65,6 +65,19 @@ local function is_held(claims, name, own_name)
   return false
 end
 
+-- Reports whether an account other than own_name has one of the claims from stored.LookAlikes.
+local function has_look_alike(claims, keys, own_name)
+  for i, owners in ipairs(redis.call('HMGET', claims, unpack(keys))) do
+    if owners then
+      local kind, value = string.match(keys[i], '^(%a+):(.*)$')
+      if kind == 'name' or kind == 'former' and is_held(claims, value, own_name) or kind ~= 'former' and owners ~= own_name then
+        return true
+      end
+    end
+  end
+  return false
+end
+
 -- A token starts with the name that its account had then. If a rename has moved its
 -- session or link, this returns the account's name now.
 local function locate_grant(claims, moved, id)

@@ -17,13 +17,3 @@ local function move_grants(from, to, moved, account_id)
   end
 end
 
--- Reports whether another account than own_name has one of the look-alike claims.
-local function has_look_alike(claims, keys, own_name)
-  for i, owners in ipairs(redis.call('HMGET', claims, unpack(keys))) do
-    if owners and (owners ~= own_name or string.find(keys[i], '^name:')) then
-      return true
-    end
-  end
-  return false
-end
-

@@ -12,5 +12,5 @@ if not has_any(claims, ARGV) and claims_are_whole(claims) then
 end
 return doubt_absence(claims, account)
   or is_held(claims, string.sub(ARGV[1], #'name:' + 1)) and {'taken'}
-  or has_any(claims, {unpack(ARGV, 3)}) and {'look-alike'}
+  or has_look_alike(claims, {unpack(ARGV, 3)}) and {'look-alike'}
   or {}

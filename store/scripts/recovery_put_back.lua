@@ -6,7 +6,9 @@ local gained = 0
 for i = 3, #KEYS do
   local account = ARGV[i - 1]
   if account == '' then
-    gained = gained - redis.call('DEL', KEYS[i])
+    -- An account whose key was lost has still been counted.
+    local claimed = redis.call('HEXISTS', KEYS[2], 'name:' .. string.match(KEYS[i], ':account:(.*)$'))
+    gained = gained - math.max(redis.call('DEL', KEYS[i]), claimed)
   elseif not redis.call('SET', KEYS[i], account, 'GET') then
     gained = gained + 1
   end

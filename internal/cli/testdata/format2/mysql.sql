@@ -15,8 +15,9 @@ CREATE TABLE `accounts` (
   `details` mediumtext DEFAULT NULL,
   PRIMARY KEY (`id`),
   KEY `accounts_by_version` (`version_epoch`,`version_counter`),
-  KEY `accounts_by_name` (`username_key`),
-  KEY `accounts_by_email` (`email_key`)
+  KEY `accounts_by_name` (`username_key`,`created_at`),
+  KEY `accounts_by_email` (`email_key`,`created_at`),
+  KEY `accounts_by_age` (`created_at`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin;
 INSERT INTO `accounts` VALUES ('06hawb00d1xsne26z67vdzzpnw','Ann','ann','Ann@Example.com','ann@example.com',0,0,'$argon2id$v=19$m=64,t=1,p=1$reKRd/TpurZrT6svnOfvKQ$yliA0O4Zyj2UkgyzLbbfyGzPYixZWjfEZaQW+EC450o','7P2X4MBBOM2N','2026-12-25 17:07:29.000',0,1,1,'{\"from_a_later_release\":[1,\"two\"]}');
 INSERT INTO `accounts` VALUES ('06hawb00ksvp350kfkg7p82qsw','张伟','张伟','wei@例子.example','wei@xn--fsqu00a.example',1,0,'$argon2id$v=19$m=64,t=1,p=1$f3A5DzcKxVkRpAk1FWu0GA$43p4tON5M55D0eCyWwfxTZPQDp5Mc6aqzbVGmZlDGEc','DAAFYA5HWWS4','2026-12-25 17:07:29.054',0,1,6,NULL);
@@ -38,11 +39,12 @@ CREATE TABLE `control` (
   `refill_phase` varchar(16) NOT NULL DEFAULT '',
   `refill_from` varchar(128) NOT NULL DEFAULT '',
   `refill_until` varchar(128) NOT NULL DEFAULT '',
+  `feed_from` varchar(128) NOT NULL DEFAULT '',
   `blocked_by` varchar(128) NOT NULL DEFAULT '',
   `blocked_reason` varchar(600) NOT NULL DEFAULT '',
   PRIMARY KEY (`id`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin;
-INSERT INTO `control` VALUES (1,2,'2BZSUHUGR7YXKARUDX3L2FKQVL',3,3,2,0,0,'MP2QFG7FK7ZNUN3O2D732RJ4QA','5b1f0c7e9a3d4c6288e0f1a7b9d2c4e6f8a0b1c3',12,0,'','','','','');
+INSERT INTO `control` VALUES (1,2,'2BZSUHUGR7YXKARUDX3L2FKQVL',3,3,2,0,0,'MP2QFG7FK7ZNUN3O2D732RJ4QA','5b1f0c7e9a3d4c6288e0f1a7b9d2c4e6f8a0b1c3',12,0,'','','','0-0/','','');
 CREATE TABLE `events` (
   `version_epoch` bigint(20) NOT NULL,
   `version_counter` bigint(20) NOT NULL,
@@ -76,3 +78,12 @@ CREATE TABLE `schema_migrations` (
 INSERT INTO `schema_migrations` VALUES (1,0,1,'2026-12-25 17:07:27');
 INSERT INTO `schema_migrations` VALUES (2,1,1,'2026-12-25 17:07:27');
 INSERT INTO `schema_migrations` VALUES (3,2,1,'2026-12-26 17:13:28');
+CREATE TABLE `webhook` (
+  `id` int(11) NOT NULL,
+  `delivered` varchar(128) NOT NULL,
+  `sender` varchar(64) NOT NULL,
+  `heartbeat` bigint(20) NOT NULL,
+  `failure` varchar(255) NOT NULL,
+  PRIMARY KEY (`id`)
+) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin;
+INSERT INTO `webhook` VALUES (1,'','',0,'');
