@@ -122,7 +122,7 @@ func TestJSONLinesCarryAnAccountsDetails(t *testing.T) {
 			line("forged", `"format":2,"details":{"x":true,"h":"private"}`)+
 			line("list", `"format":2,"details":[]`)+
 			line("deep", `"format":2,"details":{"a":`+strings.Repeat("[", 2000)+strings.Repeat("]", 2000)+"}")+
-			line("long", `"format":2,"details":{"a":"`+strings.Repeat("a", maxDetailsBytes)+`"}`)),
+			line("long", `"format":2,"details":{"a":"`+strings.Repeat("a", MaxDetailsBytes)+`"}`)),
 			"4: details: not a JSON object", "5: details: nested deeper", "6: details: longer than", "{Created:3 ")
 		if exported := mustExport(t, site, JSONLines); !strings.Contains(exported, details) || strings.Contains(exported, "private") || strings.Count(exported, "\n") != 3 {
 			t.Errorf("got %s", exported)

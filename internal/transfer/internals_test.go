@@ -13,7 +13,7 @@ import (
 // The tests that start a whole instance are in another package, since the service imports this one.
 type Exported = exported
 
-const BatchRows, Argon2Hash = batchRows, argon2Hash
+const BatchRows, MaxDetailsBytes, Argon2Hash = batchRows, maxDetailsBytes, argon2Hash
 
 var WantRows, NewExported = wantRows, newExported
 

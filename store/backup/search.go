@@ -2,9 +2,11 @@ package backup
 
 import (
 	"context"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
 
 	"roster/internal/stored"
 )
@@ -22,18 +24,35 @@ func (b *Backup) Search(ctx context.Context, search stored.Search) ([]stored.Lis
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	db := b.db.WithContext(ctx)
-	var byName, byEmail []stored.Listed
+	var found []stored.Listed
 	if search.Prefix == "" {
-		err := listed(db, search).Select("id, created_at").Order(newestFirst).Limit(search.Limit).Scan(&byName).Error
-		return byName, unavailable(err)
+		err := listed(db, search).Select("id, created_at").Order(newestFirst).Limit(search.Limit).Scan(&found).Error
+		return found, unavailable(err)
+	}
+
+	// No index orders by a prefix and by age at once. But a common prefix fills its
+	// page from the newest accounts, and a rare one has few matches to sort.
+	columns := []clause.Expr{startsWith("username_key", search.Prefix), startsWith("email_key", search.Prefix)}
+	newest := listed(db, search).Select("id, created_at, (? OR ?) AS matches", columns[0], columns[1]).Order(newestFirst).Limit(newestToTry)
+	err := db.Table("(?) AS newest", newest).Select("id, created_at").Where("matches").Order(newestFirst).Limit(search.Limit).Scan(&found).Error
+	if err != nil || len(found) == search.Limit {
+		return found, unavailable(err)
 	}
 	var both errgroup.Group
-	both.Go(func() error { return searchColumn(db, "username_key", search, &byName) })
-	both.Go(func() error { return searchColumn(db, "email_key", search, &byEmail) })
-	if err := both.Wait(); err != nil {
-		return nil, unavailable(err)
+	byColumn := make([][]stored.Listed, len(columns))
+	for i, column := range columns {
+		both.Go(func() error {
+			// The COALESCE changes no value. It keeps the server from reading the whole table by age.
+			return listed(db, search).Select("id, created_at").Where(column).
+				Order("COALESCE(created_at, created_at) DESC, id DESC").Limit(search.Limit).Scan(&byColumn[i]).Error
+		})
 	}
-	return search.Page(append(byName, byEmail...)), nil
+	err = both.Wait()
+	return search.Page(slices.Concat(byColumn...)), unavailable(err)
+}
+
+func startsWith(column, prefix string) clause.Expr {
+	return gorm.Expr(column+" >= ? AND "+column+" < ?", prefix, prefix+lastCharacter)
 }
 
 const newestFirst = "created_at DESC, id DESC"
@@ -48,20 +67,4 @@ func listed(db *gorm.DB, search stored.Search) *gorm.DB {
 		db = db.Where("created_at <= ? AND (created_at < ? OR id < ?)", after, after, search.After.ID)
 	}
 	return db
-}
-
-// searchColumn has two ways, since no index orders by a prefix and by age at once. A common
-// prefix fills its page from the newest accounts. A rare one has few matches to sort.
-func searchColumn(db *gorm.DB, column string, search stored.Search, found *[]stored.Listed) error {
-	matching := func(db *gorm.DB) *gorm.DB {
-		return db.Select("id, created_at").Where(column+" >= ? AND "+column+" < ?", search.Prefix, search.Prefix+lastCharacter).Limit(search.Limit)
-	}
-	newest := listed(db, search).Select("id, created_at, " + column).Order(newestFirst).Limit(newestToTry)
-	err := matching(db.Table("(?) AS newest", newest)).Order(newestFirst).Scan(found).Error
-	if err != nil || len(*found) == search.Limit {
-		return err
-	}
-	// The COALESCE changes no value. It keeps the server from reading the whole table by age.
-	*found = nil
-	return matching(listed(db, search)).Order("COALESCE(created_at, created_at) DESC, id DESC").Scan(found).Error
 }
