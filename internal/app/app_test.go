@@ -97,6 +97,14 @@ func TestBadConfigurationIsNamedWithoutPasswords(t *testing.T) {
 		"short passwords":      {func(c *app.Config) { c.PasswordMinLength = 7 }, "--password-min-length"},
 		"no passes":            {func(c *app.Config) { c.Argon2Time = 0 }, "--argon2-time"},
 		"no time for events":   {func(c *app.Config) { c.KeepEvents = 0 }, "--keep-events"},
+		"renaming in days":     {func(c *app.Config) { c.RenameEvery = "30d" }, "--rename-every"},
+		"short admin secret":   {func(c *app.Config) { c.AdminTokens = []string{"desk=secret"} }, "at least 32"},
+		"a token named user":   {func(c *app.Config) { c.AdminTokens = []string{"user=" + strings.Repeat("x", 32)} }, "another actor"},
+		"webhook, no secret":   {func(c *app.Config) { c.WebhookURL = "https://example.com" }, "needs --webhook-secrets"},
+		"webhook, no scheme":   {func(c *app.Config) { c.WebhookURL = "example.com/hook" }, "--webhook-url must"},
+		"short webhook secret": {func(c *app.Config) {
+			c.WebhookURL, c.WebhookSecrets = "https://example.com", []string{"whsec_c2hvcnQ="}
+		}, "24 bytes"},
 		"no lock timeout":      {func(c *app.Config) { c.LockTimeout = 0 }, "--lock-timeout"},
 		"base URL with query":  {func(c *app.Config) { c.BaseURL = "https://example.com/auth?a" }, "--base-url"},
 		"path with dots":       {func(c *app.Config) { c.BaseURL = "https://example.com/a/../b" }, "--base-url"},
