@@ -196,5 +196,5 @@ func TestTheConnectionThatAltersHoldsTheLock(t *testing.T) {
 	must(t, db.Exec(fmt.Sprint("KILL ", altering)).Error)
 	must(t, reader.Rollback().Error)
 	must(t, <-done)
-	wantRows(t, db, 2, "information_schema.statistics", "table_schema = DATABASE() AND index_name IN ('accounts_by_name', 'accounts_by_email')")
+	wantRows(t, db, 2, "information_schema.statistics", "table_schema = DATABASE() AND seq_in_index = 1 AND index_name IN ('accounts_by_name', 'accounts_by_email')")
 }

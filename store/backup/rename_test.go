@@ -39,15 +39,23 @@ func (r rig) revive(account models.Account) models.Account {
 	return account
 }
 
+// openRefillByHand makes the backup count as not whole.
+func (r rig) openRefillByHand() {
+	r.check(r.db.Exec("UPDATE control SET refill_phase = 'copying', refill_cursor = '0'").Error)
+}
+
 // TestEachRecoveryFollowsRenames puts more than a page of rows between an account that
 // takes a name and the one that gave it up, whether they are read by id or by version.
 func TestEachRecoveryFollowsRenames(t *testing.T) {
+	const stateLost = "merge, the state lost"
 	for name, damage := range map[string]func(r rig){
 		"catch up":             func(rig) {},
 		"catch up, a key lost": func(r rig) { r.check(r.redis.Del(r.Context(), stored.AccountPrefix+"moved").Err()) },
 		"rebuild":              rig.flush,
-		"merge": func(r rig) {
-			r.check(r.db.Exec("UPDATE control SET refill_phase = 'copying', refill_cursor = '0'").Error)
+		"merge":                rig.openRefillByHand,
+		stateLost: func(r rig) {
+			r.openRefillByHand()
+			r.check(r.redis.Del(r.Context(), stored.StateKey).Err())
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -69,13 +77,16 @@ func TestEachRecoveryFollowsRenames(t *testing.T) {
 			for i, account := range many {
 				many[i] = r.changeEmail(account, "new"+account.Email)
 			}
-			donor, revived = r.changeEmail(donor, "later@example.com"), r.revive(revived)
+			donor = r.changeEmail(donor, "later@example.com")
+			if name != stateLost { // nothing would show that the revival is newer than the deletion
+				many = append(many, r.revive(revived))
+			}
 			r.settle()
 
 			r.load(old)
 			damage(r)
 			r.restore()
-			r.wantExactly(append(many, heir, a, b, moved, donor, revived)...)
+			r.wantExactly(append(many, heir, a, b, moved, donor)...)
 			if taken, err := r.record.Taken(r.Context(), "moved"); taken || err != nil {
 				r.Errorf("a former name is taken: %t, %v", taken, err)
 			}
