@@ -1,7 +1,6 @@
 package handlers
 
 import (
-	"html/template"
 	"net/http"
 	"time"
 
@@ -22,13 +21,13 @@ type locale struct {
 	// Tag is "en" or "zh-CN", and Name is what the language calls itself.
 	Tag, Name string
 	localizer *i18n.Localizer
-	pages     map[string]*template.Template
+	pages     pageSet
 }
 
 // locales are in the order of languages.
 type locales []*locale
 
-func loadLocales(parsePages func(*locale) (map[string]*template.Template, error)) (locales, error) {
+func loadLocales(parsePages func(*locale) (pageSet, error)) (locales, error) {
 	bundle := i18n.NewBundle(languages[0])
 	bundle.RegisterUnmarshalFunc("toml", toml.Unmarshal)
 	var loaded locales

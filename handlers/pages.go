@@ -99,8 +99,12 @@ func (s *server) render(c *gin.Context, name string, v *view) error {
 	if v.typed == nil {
 		v.typed = c.Request.PostForm
 	}
+	page, err := v.Locale.pages[name]()
+	if err != nil {
+		return err
+	}
 	var html bytes.Buffer
-	if err := v.Locale.pages[name].Execute(&html, v); err != nil {
+	if err := page.Execute(&html, v); err != nil {
 		return err
 	}
 	c.Header("Content-Language", v.Locale.Tag)

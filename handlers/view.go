@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
 
 	"roster/internal/accounts"
@@ -72,8 +73,11 @@ type view struct {
 	locales       locales
 }
 
-// parsePages returns each page inside the layout, by its file's base name.
-func (s *server) parsePages(language *locale) (map[string]*template.Template, error) {
+// pageSet has each page inside the layout, by its file's base name. A page is parsed when
+// it is first shown, so that a start does not wait for all of them in each language.
+type pageSet map[string]func() (*template.Template, error)
+
+func (s *server) parsePages(language *locale) (pageSet, error) {
 	layout, err := template.New("layout.html").Funcs(template.FuncMap{
 		"t":            language.text,
 		"counted":      language.counted,
@@ -103,16 +107,15 @@ func (s *server) parsePages(language *locale) (map[string]*template.Template, er
 	if err != nil {
 		return nil, err
 	}
-	pages := map[string]*template.Template{}
+	pages := pageSet{}
 	for _, entry := range entries {
-		page, err := layout.Clone()
-		if err != nil {
-			return nil, err
-		}
-		name := strings.TrimSuffix(entry.Name(), ".html")
-		if pages[name], err = page.ParseFS(templates.Files, "pages/"+entry.Name()); err != nil {
-			return nil, err
-		}
+		pages[strings.TrimSuffix(entry.Name(), ".html")] = sync.OnceValues(func() (*template.Template, error) {
+			page, err := layout.Clone()
+			if err != nil {
+				return nil, err
+			}
+			return page.ParseFS(templates.Files, "pages/"+entry.Name())
+		})
 	}
 	return pages, nil
 }

@@ -14,6 +14,7 @@ import (
 )
 
 type composed struct {
+	dataDir  string
 	Services struct {
 		Roster struct{ Environment map[string]*string }
 	}
@@ -36,12 +37,13 @@ func compose(t *testing.T, dotEnv string) (c composed) {
 	output, err := command.Output()
 	must(t, err)
 	must(t, json.Unmarshal(output, &c))
+	c.dataDir = t.TempDir()
 	return c
 }
 
 // command is Roster with the container's environment, but on embedded stores.
 func (c composed) command(t *testing.T, args ...string) *exec.Cmd {
-	roster := exec.CommandContext(t.Context(), testenv.Binary(t), append(args, "--data-dir", t.TempDir())...)
+	roster := exec.CommandContext(t.Context(), testenv.Binary(t), append(args, "--data-dir", c.dataDir)...)
 	roster.Env = []string{"GORACE=" + os.Getenv("GORACE")}
 	for name, value := range c.Services.Roster.Environment {
 		if value != nil && !strings.HasSuffix(name, "REDIS") && name != "ROSTER_MYSQL" {
@@ -60,7 +62,11 @@ func TestPublishMovesTheBaseURL(t *testing.T) {
 		"PUBLISH=127.0.0.1:9000": "http://localhost:9000",
 		"PUBLISH=9000\nROSTER_BASE_URL=https://example.com/auth": "https://example.com/auth",
 	} {
-		link, err := compose(t, dotEnv).command(t, "invite").Output()
+		roster := compose(t, dotEnv)
+		install := roster.command(t, "import", "-")
+		install.Stdin = strings.NewReader("username,email,password_hash\n")
+		must(t, install.Run())
+		link, err := roster.command(t, "invite").Output()
 		must(t, err)
 		base, _, _ := strings.Cut(string(link), "/signup")
 		equal(t, dotEnv, base, want)
