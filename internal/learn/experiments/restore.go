@@ -87,7 +87,7 @@ func (w *wipeStory) wipe(blind bool) {
 	marks, err := w.stack.Redis.HGetAll(w.ctx, stored.StateKey).Result()
 	w.check(err)
 	w.check(w.stack.Redis.FlushAll(w.ctx).Err())
-	if blind {
+	if blind && err == nil {
 		marks["claims"] = "0"
 		w.check(w.stack.Redis.HSet(w.ctx, stored.StateKey, marks).Err())
 	}
